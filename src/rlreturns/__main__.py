@@ -1,0 +1,3 @@
+from rlreturns.cli.main import main
+
+main()

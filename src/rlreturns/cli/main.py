@@ -1,0 +1,67 @@
+"""The `rlreturns` command: finds the subcommand, and turns bad input into one message and exit status 2."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import rlreturns
+from rlreturns.cli.output import tell
+
+# Each is the function of that name in the module of that name. Only the one that is asked for gets imported.
+COMMANDS = (
+    "demo",
+    "explain",
+    "returns",
+    "check",
+    "evaluate",
+    "compare",
+    "solve",
+    "breakpoints",
+    "verify",
+    "practice",
+    "explore",
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(rlreturns.__version__)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """The discounted return: compute it from logs, compare policies, solve models, and see what gamma changes."""
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_root)
+    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+        module = import_module(f"rlreturns.cli.{name}")
+        app.command(name, context_settings=getattr(module, "CONTEXT", None))(getattr(module, name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # Unwind, so drafts are removed.
+    try:
+        _app(arguments)(arguments, prog_name="rlreturns")
+    except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
+        tell(f"Error: {_describe(error)}")
+        sys.exit(2)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Free some, or give a smaller input."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

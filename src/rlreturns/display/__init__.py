@@ -1,0 +1,1 @@
+"""Each table, figure and report, drawn once from plain arrays."""
