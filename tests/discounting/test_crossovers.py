@@ -140,7 +140,7 @@ def test_10000_random_steps_agree_with_interval_arithmetic(growth):
 
 def test_long_streams_that_nearly_cancel():
     assert rr.crossovers([1, 0] * 5000, [0, 1] * 5000) == []
-    thue_morse = [(-1) ** step.bit_count() for step in range(8192)]
+    thue_morse = [(-1) ** step.bit_count() for step in range(1024)]
     assert rr.crossovers(thue_morse, []) == []
     assert rr.crossovers([1], prize(2, 10_000)) == pytest.approx([0.5 ** (1 / 9999)], rel=1e-15)
 

@@ -30,8 +30,8 @@ def crossovers(rewards_a: ArrayLike, rewards_b: ArrayLike) -> list[float]:
     rewards[:, same] = slack[:, same] = 0
     scale = int(np.frexp(np.abs(rewards).max())[1])
     lead = _difference(rewards[0], rewards[1], scale)
-    roots, peaks = sign_changes(lead)
-    return _beyond_rounding(roots, peaks, lead, np.ldexp(slack.sum(axis=0)[lead.terms], -scale - lead.exponent))
+    slack = np.ldexp(slack.sum(axis=0)[lead.terms], -scale - lead.exponent)
+    return _beyond_rounding(*sign_changes(lead, slack), lead, slack)
 
 
 def _slack(rewards: np.ndarray) -> np.ndarray:
@@ -58,11 +58,7 @@ def _beyond_rounding(roots: list[float], peaks: list[float], lead: Polynomial, s
     """Keep one root wherever a clear lead gives way to a clear lead for the other side."""
     if not roots or not slack.any():
         return roots
-
-    def clear(gamma: float) -> bool:
-        powers = lead.powers(gamma)
-        return abs(lead(gamma)) > (slack[: len(powers)] * powers).sum()
-
     middles = [(low + high) / 2 for low, high in pairwise([0.0, *roots, 1.0])]
-    stretches = {bisect_left(roots, gamma) for gamma in (0.0, *middles, *peaks, 1.0) if clear(gamma)}
+    clear = (gamma for gamma in (0.0, *middles, *peaks, 1.0) if abs(lead(gamma)) > lead.weigh(slack, gamma))
+    stretches = {bisect_left(roots, gamma) for gamma in clear}
     return [roots[(first + last) // 2] for first, last in pairwise(sorted(stretches)) if (last - first) % 2]

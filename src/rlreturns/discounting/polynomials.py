@@ -59,6 +59,11 @@ class Polynomial:
         count = len(self.degrees) if largest == 1 else 1 + int(-1000 / math.log2(largest)) if largest else 1
         return np.power.outer(x, self.degrees[: max(count, _ORDER + 2)])
 
+    def weigh(self, coefficients: np.ndarray, x: float) -> float:
+        """Return the value at x of another polynomial of the same length, in floating point."""
+        powers = self.powers(x)
+        return float((coefficients[: len(powers)] * powers).sum())
+
     def __call__(self, x: float) -> float:
         """Return the value at x, roughly, with exactly the right sign."""
         if len(self.rounded) > _SHORT:
@@ -85,15 +90,21 @@ class Polynomial:
             guard *= 4
 
 
-def sign_changes(polynomial: Polynomial) -> tuple[list[float], list[float]]:
-    """Return the points in (0, 1) where the sign changes, ascending, and points that include the peaks between them."""
-    levels = [(polynomial, _doubtful_cells(polynomial, np.array([0.0]), np.array([1.0])))]
-    while len(levels) <= _DEEPEST:
-        last, (lows, highs) = levels[-1]
-        if not len(lows) or last.most_roots < 2:
-            break
-        slope = last.derivative()
-        levels.append((slope, _doubtful_cells(slope, lows, highs)))
+def sign_changes(polynomial: Polynomial, slack: np.ndarray) -> tuple[list[float], list[float]]:
+    """Return the points in (0, 1) where the sign changes, ascending, and points that include the peaks between them.
+
+    `slack` is how uncertain each coefficient is. A cell in which the polynomial never rises above that is not searched.
+    """
+    lows, highs = _doubtful_cells(polynomial, np.array([0.0]), np.array([1.0]))
+    levels = [(polynomial, (lows, highs))]
+    if slack.any() and len(lows) and polynomial.most_roots > 1:
+        value, change, _, _ = _expand(polynomial, lows, highs)
+        rises = value + change > [polynomial.weigh(slack, low) for low in lows]
+        lows, highs = lows[rises], highs[rises]
+    while len(lows) and levels[-1][0].most_roots > 1 and len(levels) <= _DEEPEST:
+        slope = levels[-1][0].derivative()
+        lows, highs = _doubtful_cells(slope, lows, highs)
+        levels.append((slope, (lows, highs)))
     brackets: list[tuple[float, float]] = []
     for level, (lows, highs) in reversed(levels):
         points = sorted({*lows.tolist(), *highs.tolist(), *(end for bracket in brackets for end in bracket)})
@@ -113,34 +124,39 @@ def _doubtful_cells(polynomial: Polynomial, lows: np.ndarray, highs: np.ndarray)
     """Return the parts of these cells that may hold a root."""
     if polynomial.most_roots < 2:
         return (lows, highs) if polynomial.most_roots else (lows[:0], highs[:0])
-    batch = max(1, _BATCH // len(polynomial.signs))
     kept = []
     while len(lows):
-        judged = [_judge(polynomial, lows[i : i + batch], highs[i : i + batch]) for i in range(0, len(lows), batch)]
-        doubtful, coarse = np.concatenate(judged, axis=1)
+        value, change, remainder, noise = _expand(polynomial, lows, highs)
+        doubtful = value <= change + remainder + noise
         middles = (lows + highs) / 2
-        split = doubtful & coarse & (lows < middles) & (middles < highs)
+        split = doubtful & (remainder > noise) & (lows < middles) & (middles < highs)
         kept.append(np.stack([lows, highs])[:, doubtful & ~split])
         lows, highs = np.append(lows[split], middles[split]), np.append(middles[split], highs[split])
     lows, highs = np.concatenate(kept, axis=1)
     return lows, highs
 
 
-def _judge(polynomial: Polynomial, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """Expand about each cell's middle. Return whether it may hold a root, and whether a smaller one would say more."""
+def _expand(polynomial: Polynomial, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """Expand about each cell's middle.
+
+    Returns four sizes for each: of the value there, of its change within the cell, of the remainder and of rounding.
+    """
+    batch = max(1, _BATCH // len(polynomial.signs))
+    if len(lows) > batch:
+        parts = [slice(first, first + batch) for first in range(0, len(lows), batch)]
+        return np.hstack([_expand(polynomial, lows[part], highs[part]) for part in parts])
     middles, radii = (lows + highs) / 2, (highs - lows) / 2
     at_high = polynomial.powers(highs)
     degrees, coefficients = polynomial.degrees[: at_high.shape[1]], polynomial.rounded[: at_high.shape[1]]
     terms = coefficients * np.power.outer(middles, degrees)
-    value, change, binomials = terms.sum(axis=1), 0.0, np.ones_like(degrees)
+    value, change, binomials = terms.sum(axis=1), np.zeros_like(lows), np.ones_like(degrees)
     for order in range(1, _ORDER + 1):
         binomials *= (degrees - (order - 1)) / order
         change += np.abs((terms * binomials).sum(axis=1)) * (radii / middles) ** order
     binomials *= (degrees - _ORDER) / (_ORDER + 1)
     sizes = np.abs(coefficients) * at_high
     remainder = (sizes * binomials).sum(axis=1) * (radii / highs) ** (_ORDER + 1)
-    noise = _rounding(sizes.sum(axis=1))
-    return np.stack([np.abs(value) <= change + remainder + noise, remainder > noise])
+    return np.stack([np.abs(value), change, remainder, _rounding(sizes.sum(axis=1))])
 
 
 def _bisect(polynomial: Polynomial, low: float, high: float, above: bool, floats: int) -> tuple[float, float]:
