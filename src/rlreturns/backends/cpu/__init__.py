@@ -1,0 +1,1 @@
+"""NumPy arrays, through SIMD kernels that Numba compiles from the recurrences for each layout."""
