@@ -1,0 +1,189 @@
+"""One policy's finished episodes, and the estimate of its value that their runs and tasks allow."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlreturns.episodes import End, Episodes
+from rlreturns.evaluation import intervals, kernels
+from rlreturns.evaluation.grouping import Group, Indices, numbered
+from rlreturns.evaluation.intervals import Count, Estimate, Floats
+
+_NO_DURATIONS = np.empty(0)
+
+
+class Units:
+    """How episodes, sorted by task and run, make up independent units: the runs on each task, or else the episodes."""
+
+    def __init__(self, tasks: Indices, runs: Indices) -> None:
+        task_starts, run_starts = _starts(tasks), _starts(tasks, runs)
+        self.are_runs = len(run_starts) > len(task_starts)
+        self.starts = run_starts if self.are_runs else np.arange(len(tasks))
+        self.sizes = np.diff(self.starts, append=len(tasks))
+        self.task_starts = np.searchsorted(self.starts, task_starts)
+        self.per_task = np.diff(self.task_starts, append=len(self.starts))
+        self.runs = runs[self.starts]
+
+    def scores(self, returns: Floats) -> Floats:
+        """Return each unit's mean, along the last axis."""
+        return np.add.reduceat(returns, self.starts, axis=-1) / self.sizes if self.are_runs else returns
+
+    def by_task(self, scores: NDArray[Any]) -> list[NDArray[Any]]:
+        """Split the last axis into one array for each task."""
+        return np.split(scores, self.task_starts[1:], axis=-1)
+
+    def weights(self) -> Floats:
+        """Return each episode's weight in the mean, in which tasks count equally, as do the units of a task."""
+        of_unit = np.repeat(1 / (len(self.per_task) * self.per_task), self.per_task)
+        return np.repeat(of_unit / self.sizes, self.sizes)
+
+
+class Sample:
+    """A policy's finished episodes, sorted by their contents so that no result depends on the order of the log.
+
+    `reach` is the range of its rewards and 0. Widened to that of all policies, it sizes what a sample of zeros missed.
+    """
+
+    def __init__(self, group: Group) -> None:
+        self.name, self.group = group.name, group
+        log = group.log
+        picked = group.members[log.ends[group.members] != End.UNFINISHED]
+        if not len(picked):
+            raise ValueError(f"{self.name!r} has no finished episode, so there is nothing to average. Log more steps.")
+        self.unfinished = len(group.members) - len(picked)
+        durations = log.columns.get("duration", _NO_DURATIONS)
+        self._steps = np.ascontiguousarray(log.rewards), np.ascontiguousarray(durations, dtype=np.float64)
+        hashes, paid, totals, spans, self.reach = kernels.survey(
+            *self._steps, log.offsets[picked], log.offsets[picked + 1]
+        )
+        if not np.isfinite(totals).all():
+            raise ValueError(f"{self.name!r} has rewards that are not finite. `rlreturns check` finds their rows.")
+        stops, fills, filled = _fills(log, picked, group.value)
+        order = np.lexsort((filled, fills, hashes, group.runs[picked], group.tasks[picked]))
+        self.picked, self.totals, self.filled = picked[order], totals[order], filled[order]
+        self.spans = log.lengths[self.picked] if log.totals_only else spans[order]
+        self._episodes = log.offsets[self.picked], stops[order], fills[order]
+        self.ends, self.tasks, self.runs = log.ends[self.picked], group.tasks[self.picked], group.runs[self.picked]
+        self.units = Units(self.tasks, self.runs)
+        self.prizes = (
+            _prizes(totals, paid, steps=int((stops - log.offsets[picked]).sum())) if not filled.any() else None
+        )
+
+    def __len__(self) -> int:
+        return len(self.picked)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each episode's weight in the policy's mean."""
+        return self.units.weights()
+
+    @cached_property
+    def turns(self) -> Indices:
+        """Each episode's place in a running mean: by file and id within a run and task, and those taking turns."""
+        labels = self.group.log.labels
+        keys = [_sortable(labels[name][self.picked]) for name in ("id", "file") if name in labels]
+        cells = _starts(self.tasks, self.runs)
+        rounds = np.empty(len(self), np.int64)
+        rounds[np.lexsort((*(keys or [self.picked]), self.runs, self.tasks))] = np.arange(len(self)) - np.repeat(
+            cells, np.diff(cells, append=len(self))
+        )
+        return np.lexsort((self.tasks, self.runs, rounds)).argsort()
+
+    @property
+    def durations(self) -> Floats:
+        """How long each step of the log lasts. Empty where all last 1."""
+        return self._steps[1]
+
+    def returns(self, gammas: Any) -> Floats:
+        """Return the episodes' returns, as gammas x episodes."""
+        return kernels.first_returns(*self._steps, *self._episodes, np.array(gammas, dtype=np.float64))
+
+    def means(self, gammas: Any) -> Floats:
+        """Return the policy's mean return at each gamma."""
+        return (self.returns(gammas) * self.weights).sum(axis=1)
+
+    def stream(self, tick: float, ticks: int) -> Floats:
+        """Return the mean reward at each tick of time: the coefficients of the policy's value in `gamma ** tick`."""
+        return kernels.mean_stream(*self._steps, *self._episodes, self.weights, tick, ticks)
+
+    def estimate(self, returns: Floats, among: Indices | None = None) -> Estimate:
+        """Estimate the value at each gamma from `returns`, or just the episodes at the rising indices `among`."""
+        units, won = self.units, self.totals != 0
+        if among is not None:
+            units, won, returns = Units(self.tasks[among], self.runs[among]), won[among], returns[:, among]
+        if units.are_runs:
+            estimate = self._over_runs(units, units.scores(returns))
+            if self.prizes and won.any():  # Runs that all but agree can still have missed a rare failure, or success.
+                worth = returns.sum(axis=1) / won.sum()
+                unseen = Count(0, len(won), -worth), Count(0, len(won), worth * (not won.all()))
+                estimate = replace(estimate, counts=estimate.counts + unseen)
+        else:
+            estimate = _average(list(map(self._over_episodes, units.by_task(returns), units.by_task(won))))
+        if self.prizes:
+            least, most = self.prizes
+            limit = most if least == most else np.copysign(np.inf, most)
+            estimate = replace(estimate, floor=min(limit, 0.0), ceiling=max(limit, 0.0))
+        return estimate
+
+    def _over_episodes(self, returns: Floats, won: NDArray[np.bool_]) -> Estimate:
+        if self.prizes and won.any() and len(won) > 1:
+            return intervals.of_prizes(returns.compress(won, axis=1), trials=len(won), prize=max(self.prizes, key=abs))
+        return intervals.of_sample(returns, reach=self.reach)
+
+    def _over_runs(self, units: Units, scores: Floats) -> Estimate:
+        _, run_of = np.unique(units.runs, return_inverse=True)
+        runs, per_task = run_of.max() + 1, units.per_task
+        if runs == len(run_of) or per_task.min() == 1:
+            return _average([intervals.of_sample(task, reach=self.reach) for task in units.by_task(scores)])
+        # A run that meets several tasks carries its luck to all of them, so its deviations add up before they are
+        # squared. Where every run meets every task, this comes to each run's mean over the tasks.
+        means = np.add.reduceat(scores, units.task_starts, axis=1) / per_task
+        scales = np.sqrt(runs * (runs - 1) / (per_task * (per_task - 1))) / len(per_task)
+        deviations = (scores - np.repeat(means, per_task, axis=1)) * np.repeat(scales, per_task)
+        of_runs = means.mean(axis=1)[:, None] + np.array([np.bincount(run_of, row) for row in deviations])
+        return intervals.of_sample(of_runs, reach=self.reach, freedom=int(per_task.max()) - 1)
+
+
+def _average(tasks: list[Estimate]) -> Estimate:
+    return tasks[0] if len(tasks) == 1 else intervals.total(tasks).times(1 / len(tasks))
+
+
+def _starts(*keys: Indices) -> Indices:
+    """Return where any of the sorted keys takes a new value."""
+    changes = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return np.flatnonzero(np.concatenate([[True], changes]))
+
+
+def _sortable(labels: NDArray[Any]) -> NDArray[Any]:
+    return labels if labels.dtype.kind in "iuf" else numbered(labels)[1]
+
+
+def _fills(log: Episodes, picked: Indices, column: str | None) -> tuple[Indices, Floats, NDArray[np.bool_]]:
+    """Return where each episode's rewards stop, the value that stands for all that follows, and which have one.
+
+    The last row's `next_value` follows its reward. Its `value` already includes that reward, so takes its place.
+    """
+    stops, fills = log.offsets[picked + 1], np.zeros(len(picked))
+    filled = np.zeros(len(picked), dtype=bool)
+    if column:
+        cut = np.flatnonzero((log.ends[picked] == End.TRUNCATED) & (stops > log.offsets[picked]))
+        values = np.asarray(log.columns[column][stops[cut] - 1], dtype=np.float64)
+        cut, values = cut[np.isfinite(values)], values[np.isfinite(values)]
+        fills[cut], filled[cut] = values, True
+        stops[cut] -= column == "value"
+    return stops, fills, filled
+
+
+def _prizes(totals: Floats, paid: Indices, *, steps: int) -> tuple[float, float] | None:
+    """Return the least and greatest prize, if every episode pays one prize or nothing.
+
+    Episodes of a single step that all pay differently are scores, not prizes.
+    """
+    if paid.max() != 1:
+        return None
+    prizes = totals[paid == 1]
+    least, most = float(prizes.min()), float(prizes.max())
+    return (least, most) if (least > 0) == (most > 0) and (least == most or len(prizes) < steps) else None
