@@ -9,7 +9,7 @@ from rlreturns.evaluation.intervals import Estimate, Floats
 from rlreturns.evaluation.sample import Sample
 
 _POINTS = 64
-_AT_ONCE = 16  # Gammas in one pass over the steps, which holds as many returns for each episode.
+_AT_ONCE = 32  # Gammas in one pass over the steps, which holds as many returns for each episode.
 _TICKS = 1 << 14
 _NOISE = 1e-11  # More than rounding does to a mean over millions of episodes.
 
@@ -42,7 +42,7 @@ def crossings(samples: list[Sample]) -> dict[tuple[str, str], list[tuple[float, 
     for a, b in combinations(samples, 2):
         largest = max(map(abs, a.reach + b.reach))
         roots = _roots(streams[a.name], streams[b.name], largest)
-        found[a.name, b.name] = roots if whole else _settled(a, b, [root ** (1 / tick) for root, _ in roots])
+        found[a.name, b.name] = roots if whole else _settled(a, b, [root for root, _ in roots], tick)
     return found
 
 
@@ -61,13 +61,15 @@ def _roots(a: Floats, b: Floats, largest_reward: float) -> list[tuple[float, boo
     return [(roots[(i + j) // 2], above) for (i, below), (j, above) in pairwise(sides) if below != above]
 
 
-def _settled(a: Sample, b: Sample, guesses: list[float]) -> list[tuple[float, bool]]:
-    """Return the roots of the true difference of means that lie near these guesses."""
+def _settled(a: Sample, b: Sample, guesses: list[float], tick: float) -> list[tuple[float, bool]]:
+    """Return the roots of the true difference of means that lie near these guesses at `gamma ** tick`."""
     from scipy.optimize import brentq
 
-    def lead(gamma: float) -> float:
-        return float(a.means([gamma])[0] - b.means([gamma])[0])
+    def lead(x: float) -> float:
+        return float(a.means([x ** (1 / tick)])[0] - b.means([x ** (1 / tick)])[0])
 
     middles = [(low + high) / 2 for low, high in pairwise([0.0, *guesses, 1.0])]
-    sides = [(gamma, value > 0) for gamma in middles if (value := lead(gamma))]
-    return [(brentq(lead, x, y, xtol=1e-15), above) for (x, below), (y, above) in pairwise(sides) if below != above]
+    sides = [(x, value > 0) for x in middles if (value := lead(x))]
+    brackets = [(x, y, above) for (x, below), (y, above) in pairwise(sides) if below != above]
+    roots = [(brentq(lead, x, y, xtol=1e-16) ** (1 / tick), above) for x, y, above in brackets]
+    return [(gamma, above) for gamma, above in roots if 1e-300 < gamma < 1]

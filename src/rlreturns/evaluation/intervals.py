@@ -47,6 +47,7 @@ class Estimate:
     counts: tuple[Count, ...] = ()
     floor: float = -np.inf
     ceiling: float = np.inf
+    of_runs: bool = False
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
         """Return the limits at confidence `1 - alpha`. They are NaN where the data give none, and never equal."""
@@ -88,7 +89,13 @@ def total(parts: Sequence[Estimate]) -> Estimate:
 
 
 def difference(a: Estimate, b: Estimate) -> Estimate:
-    """Return the estimate of `a - b`."""
+    """Return the estimate of `a - b`.
+
+    A small sample that missed a long tail looks both tight and off-centre. So of two samples of the same unit, the
+    smaller is given at least the variance that the two show together.
+    """
+    if a.of_runs == b.of_runs and len(a.scatters) == len(b.scatters):
+        a, b = (replace(x, scatters=tuple(map(_borrowing, x.scatters, y.scatters))) for x, y in ((a, b), (b, a)))
     both = total([a, b.times(-1)])
     return replace(both, mean=np.where(np.abs(both.mean) <= ROUNDING * np.abs(a.mean), 0.0, both.mean))
 
@@ -144,6 +151,14 @@ def _moments(values: Floats) -> tuple[Floats, Scatter]:
     skew = powers.sum(axis=1) / np.where(varies, second, 1.0) ** 1.5
     error = span * np.sqrt(second / (units * (units - 1)))
     return np.where(span == 0, values[:, 0], mean), Scatter(error, skew, units - 1, 1 / units)
+
+
+def _borrowing(own: Scatter, other: Scatter) -> Scatter:
+    if own.freedom >= other.freedom:
+        return own
+    weight = other.freedom / (own.freedom + other.freedom)
+    together = np.hypot(own.error * np.sqrt(1 - weight), other.error * np.sqrt(weight * own.share / other.share))
+    return own._replace(error=np.maximum(own.error, together))
 
 
 def _scatter_margins(scatters: Sequence[Scatter], alpha: float) -> tuple[Floats, Floats]:

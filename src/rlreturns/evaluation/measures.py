@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from rlreturns.episodes import End
 from rlreturns.evaluation import bootstrap
-from rlreturns.evaluation.intervals import Estimate, Floats, difference
+from rlreturns.evaluation.intervals import Estimate, Floats, binomial_limits, difference
 from rlreturns.evaluation.records import BETTER, UNDECIDED, WORSE, Pair, PolicyValue
 from rlreturns.evaluation.sample import Sample
 
@@ -97,8 +97,10 @@ def _more(a: Measure, b: Measure, gap: float, margin: float, alpha: float) -> in
     else:
         (fewer, variance), (larger, other) = sorted(sides)
         needed = variance + other if variance + other >= larger else variance / (1 - other / larger)
-    # The allowance for outcomes not seen is no part of a variance. It shrinks in proportion to the sample.
-    more = math.ceil(min(max(needed + z**2 / 4, fewer * margin / gap, fewer + 1) - fewer, 1e15))
+    needed += z**2 / 4
+    if a.estimate.counts or b.estimate.counts:  # The allowance for unseen outcomes is no variance, but must shrink too.
+        needed = max(needed, math.log(alpha / 2) / math.log1p(-binomial_limits(0, fewer, alpha)[1] * gap / margin))
+    more = math.ceil(min(max(needed - fewer, 1), 1e15))
     step = 10 ** max(len(str(more)) - 2, 0)
     return -(-more // step) * step
 

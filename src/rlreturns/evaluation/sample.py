@@ -115,7 +115,7 @@ class Sample:
         if among is not None:
             units, won, returns = Units(self.tasks[among], self.runs[among]), won[among], returns[:, among]
         if units.are_runs:
-            estimate = self._over_runs(units, units.scores(returns))
+            estimate = replace(self._over_runs(units, units.scores(returns)), of_runs=True)
             if self.prizes and won.any():  # Runs that all but agree can still have missed a rare failure, or success.
                 worth = returns.sum(axis=1) / won.sum()
                 unseen = Count(0, len(won), -worth), Count(0, len(won), worth * (not won.all()))

@@ -1,0 +1,97 @@
+"""The stratified bootstrap beside rliable's, and `rlreturns compare --report` on large logs.
+
+Run `python -m benchmarks.evaluation [bootstrap | report]`.
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import rlreturns as rr
+from benchmarks.interval_coverage import scores
+from rlreturns.display.tables import Table
+
+# A small parent starts the command, since a child's peak memory counts from its parent's.
+LAUNCH = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def seconds(work, repeats=1):
+    """Return the best time of several calls."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def episodes_of(matrix):
+    runs, tasks = np.indices(matrix.shape)
+    return scores(matrix, run=runs.ravel(), task=tasks.ravel())
+
+
+def bootstrap():
+    """Time whole calls of `evaluate` and `compare` against the one statistic in rliable."""
+    from benchmarks import rliable_peer as peer
+
+    rng = np.random.default_rng(0)
+    rows = []
+    for runs, tasks in ((10, 26), (5, 57), (100, 26)):
+        a = rng.lognormal(size=(runs, tasks))
+        ours = partial(rr.evaluate, episodes_of(a), gamma=1, resamples=50_000)
+        theirs = partial(peer.interquartile_mean, a, 50_000)
+        rows.append((f"interquartile mean, {runs} x {tasks}, 50,000 resamples", seconds(ours, 5), seconds(theirs)))
+    a, b = rng.lognormal(size=(2, 10, 26))
+    ours = partial(rr.compare, {"a": episodes_of(a), "b": episodes_of(b)}, gamma=1, resamples=2000)
+    theirs = partial(peer.probability_of_improvement, a, b, 2000)
+    rows.append(("probability of improvement, 10 x 26, 2,000 resamples", seconds(ours, 5), seconds(theirs)))
+    cells = [(name, round(ours, 4), round(theirs, 2), f"{theirs / ours:.0f}x") for name, ours, theirs in rows]
+    print(Table(["case", "rlreturns (s)", "rliable (s)", "ratio"], cells), end="\n\n")
+
+
+def write_log(path, policy, episodes, steps, columns):
+    rng = np.random.default_rng(policy)
+    lengths = rng.integers(steps // 2, steps * 3 // 2 + 1, episodes)
+    episode = np.repeat(np.arange(episodes), lengths)
+    step = np.arange(len(episode)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    reward = rng.normal(1 + 0.1 * policy * (step / steps - 0.4), 1).round(4)
+    table = {"episode": episode, "reward": reward, "terminated": step == np.repeat(lengths - 1, lengths)}
+    frame = pl.DataFrame(table | {name: episode // block % count for name, (block, count) in columns.items()})
+    frame.write_csv(path) if path.suffix == ".csv" else frame.write_parquet(path)
+
+
+def report():
+    """Time the whole command on four policies, each in its own file, with a warm compilation cache."""
+    cases = [
+        ("100 episodes of 20 steps, CSV", 100, 20, "csv", {}),
+        ("100,000 episodes of 20 steps, CSV", 100_000, 20, "csv", {}),
+        ("100,000 episodes of 20 steps, Parquet", 100_000, 20, "parquet", {}),
+        ("the same in 10 seeds and 20 tasks", 100_000, 20, "parquet", {"seed": (20, 10), "task": (1, 20)}),
+        ("the same in 20 tasks, no seeds", 100_000, 20, "parquet", {"task": (1, 20)}),
+        ("100,000 episodes of 100 steps, Parquet", 100_000, 100, "parquet", {}),
+    ]
+    rows = []
+    for name, episodes, steps, suffix, columns in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"policy{policy}.{suffix}") for policy in range(4)]
+            for policy, path in enumerate(paths):
+                write_log(path, policy, episodes, steps, columns)
+            command = [sys.executable, "-m", "rlreturns", "compare", *paths, "--gamma", "0.99"]
+            command += ["--report", Path(folder, "report.html")]
+            start = time.perf_counter()
+            kilobytes = int(subprocess.check_output([sys.executable, "-c", LAUNCH, *command]))
+            rows.append((name, round(time.perf_counter() - start, 1), round(kilobytes * 1024 / 1e6)))
+    print(Table(["each of four policies", "seconds", "peak MB"], rows))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["bootstrap", "report"]:
+        {"bootstrap": bootstrap, "report": report}[part]()

@@ -1,0 +1,147 @@
+"""How often the default 95% interval holds the true value, and how often equal policies get a verdict.
+
+Run `python -m benchmarks.interval_coverage`. Every trial goes through `rr.evaluate` or `rr.compare`.
+"""
+
+import argparse
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+import rlreturns as rr
+from rlreturns.display.tables import Table
+from rlreturns.episodes import Episodes
+
+GAMMA = 0.99
+
+
+def scores(values, **labels):
+    """Return one-step episodes with these returns."""
+    return Episodes(np.ravel(values), np.arange(np.size(values) + 1), labels=labels)
+
+
+def normal(rng, episodes):
+    return scores(rng.normal(10, 1, episodes))
+
+
+def lognormal(rng, episodes):
+    return scores(rng.lognormal(0, 1, episodes))
+
+
+def seeds(rng, runs, episodes=20):
+    values = rng.normal(10, 1, (runs, 1)) + rng.normal(0, 1, (runs, episodes))
+    return scores(values, run=np.repeat(np.arange(runs), episodes))
+
+
+def successes(rng, episodes, chance=0.9):
+    return scores(rng.random(episodes) < chance)
+
+
+def prizes(rng, episodes, chance=0.9, runs=1, shrinks=0.0):
+    """Return episodes of 10 to 30 steps whose last step pays a prize or nothing."""
+    lengths = rng.integers(10, 31, episodes)
+    offsets = np.concatenate([[0], np.cumsum(lengths)])
+    rewards = np.zeros(offsets[-1])
+    rewards[offsets[1:] - 1] = (rng.random(episodes) < chance) * (1 - shrinks * lengths)
+    return Episodes(rewards, offsets, labels={"run": np.arange(episodes) % runs} if runs > 1 else {})
+
+
+def prize_value(chance=0.9, shrinks=0.0):
+    lengths = np.arange(10, 31)
+    return chance * np.mean(GAMMA ** (lengths - 1) * (1 - shrinks * lengths))
+
+
+def suite(rng, runs, tasks=8, luck=0.0):
+    """Return a score for each run and task. `luck` is the spread of what a run carries to all tasks."""
+    values = np.linspace(-2, 2, tasks) + rng.normal(0, 1, (runs, tasks)) + rng.normal(0, luck, (runs, 1))
+    return scores(10 + values, run=np.repeat(np.arange(runs), tasks), task=np.tile(np.arange(tasks), runs))
+
+
+# Each is a name, a function from a generator to episodes, and the true value.
+TARGETS = [
+    ("normal, 5 episodes", partial(normal, episodes=5), 10),
+    ("5 seeds that differ, 20 episodes each", partial(seeds, runs=5), 10),
+    ("lognormal, 10 episodes", partial(lognormal, episodes=10), np.exp(0.5)),
+    ("success 9 times in 10, 10 episodes", partial(successes, episodes=10), 0.9),
+    ("the same, the prize after 10 to 30 steps", partial(prizes, episodes=10), prize_value()),
+]
+OTHERS = [
+    ("normal, 100 episodes", partial(normal, episodes=100), 10),
+    ("3 seeds that differ, 20 episodes each", partial(seeds, runs=3), 10),
+    ("lognormal, 5 episodes", partial(lognormal, episodes=5), np.exp(0.5)),
+    ("lognormal, 100 episodes", partial(lognormal, episodes=100), np.exp(0.5)),
+    ("a late prize 99 times in 100, 50 episodes", partial(prizes, episodes=50, chance=0.99), prize_value(0.99)),
+    ("a late prize 3 times in 10, 20 episodes", partial(prizes, episodes=20, chance=0.3), prize_value(0.3)),
+    ("a late prize that shrinks, 10 episodes", partial(prizes, episodes=10, shrinks=0.01), prize_value(shrinks=0.01)),
+    ("a late prize, 3 seeds of 5 episodes", partial(prizes, episodes=15, runs=3), prize_value()),
+    ("5 seeds on 8 tasks, each lucky on all or none", partial(suite, runs=5, luck=1), 10),
+]
+EQUALS = [
+    ("normal, 5 episodes", [partial(normal, episodes=5)]),
+    ("normal, 100 episodes", [partial(normal, episodes=100)]),
+    ("normal, 3 episodes against 30", [partial(normal, episodes=3), partial(normal, episodes=30)]),
+    ("5 seeds that differ", [partial(seeds, runs=5)]),
+    ("lognormal, 10 episodes", [partial(lognormal, episodes=10)]),
+    ("lognormal, 10 episodes against 100", [partial(lognormal, episodes=10), partial(lognormal, episodes=100)]),
+    ("a late prize, 10 episodes", [partial(prizes, episodes=10)]),
+]
+
+
+def coverage(draw, truth, trials, seed=0):
+    """Return the coverage, that of a t interval over the pooled episodes, and the ratio of their mean widths."""
+    rng = np.random.default_rng(seed)
+    ours, plain = [], []
+    for _ in range(trials):
+        episodes = draw(rng)
+        row = rr.evaluate(episodes, gamma=GAMMA, resamples=100).policies[0]
+        returns = episodes.returns(GAMMA)
+        ours.append((row.low, row.high))
+        plain.append((returns.mean(), returns.std(ddof=1) / np.sqrt(len(returns))))
+    (low, high), (mean, error) = np.array(ours, dtype=float).T, np.transpose(plain)
+    margin = stats.t.ppf(0.975, len(returns) - 1) * error
+    width = np.nanmean(high - low) / (2 * margin.mean())
+    return np.mean((low <= truth) & (truth <= high)), np.mean(np.abs(mean - truth) <= margin), width
+
+
+def middle_coverage(runs, trials, seed=0):
+    """Return the coverage of the interquartile mean's interval, and of the probability of improvement's."""
+    rng = np.random.default_rng(seed)
+    held = []
+    for _ in range(trials):
+        result = rr.compare({name: suite(rng, runs) for name in "ab"}, gamma=GAMMA, resamples=2000)
+        row, pair = result.policies[0], result.pairs[0]
+        held.append((row.iqm_low <= 10 <= row.iqm_high, pair.improvement_low <= 0.5 <= pair.improvement_high))
+    return np.mean(held, axis=0)
+
+
+def false_verdicts(draws, policies, trials, seed=0):
+    """Return the share of comparisons of equal policies in which any pair is called better or worse."""
+    rng = np.random.default_rng(seed)
+    wrong = 0
+    for _ in range(trials):
+        result = rr.compare({index: draws[index % len(draws)](rng) for index in range(policies)}, gamma=GAMMA)
+        wrong += any(pair.verdict != "can't tell yet" for pair in result.pairs)
+    return wrong / trials
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=10_000)
+    trials = parser.parse_args().trials
+    rows = []
+    for name, draw, truth in TARGETS + OTHERS:
+        ours, plain, width = coverage(draw, truth, trials)
+        rows.append((name, f"{ours:.1%}", f"{plain:.1%}", f"{width:.2f}"))
+    print(Table(["data", "coverage", "t over pooled episodes", "width against t"], rows), end="\n\n", flush=True)
+    rows = [(runs, *(f"{share:.1%}" for share in middle_coverage(runs, trials // 5))) for runs in (3, 5, 10, 20)]
+    print(Table(["runs on 8 tasks", "interquartile mean", "improvement"], rows), end="\n\n", flush=True)
+    rows = [
+        (name, f"{false_verdicts(draws, 2, trials):.1%}", f"{false_verdicts(draws, 10, trials // 5):.1%}")
+        for name, draws in EQUALS
+    ]
+    print(Table(["equal policies", "any verdict, 2 policies", "10 policies"], rows))
+
+
+if __name__ == "__main__":
+    main()

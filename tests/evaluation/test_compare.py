@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+import rlreturns as rr
+from benchmarks.interval_coverage import scores
+from rlreturns.episodes import End
+from tests.evaluation.logs import forward_sum, log
+
+
+def pair(a, b, gamma=1, **options):
+    (row,) = rr.compare({"a": a, "b": b}, gamma=gamma, **options).pairs
+    return row
+
+
+def test_symmetric_samples_get_welchs_interval_corrected_for_the_pairs():
+    values = {"a": [1, 2, 3, 4, 5], "b": [10, 14, 18, 22, 26], "c": [2, 3, 4, 5, 6]}
+    result = rr.compare({name: scores(sample) for name, sample in values.items()}, gamma=1)
+    assert [(row.a, row.b, row.verdict) for row in result.pairs] == [
+        ("a", "b", "worse"),
+        ("a", "c", "can't tell yet"),
+        ("b", "c", "better"),
+    ]
+    for row in result.pairs:
+        welch = stats.ttest_ind(values[row.a], values[row.b], equal_var=False)
+        assert (row.low, row.high) == approx(tuple(welch.confidence_interval(1 - 0.05 / 3)))
+    assert "b is better than c" in str(result)
+
+
+def test_seeds_decide_and_not_their_episodes():
+    a, b = (scores(np.repeat(means, 100), run=np.repeat([1, 2, 3], 100)) for means in ([10, 20, 30], [15, 25, 35]))
+    row = pair(a, b)
+    assert (row.verdict, row.unit) == ("can't tell yet", "run")
+    assert row.more == approx(64 - 3, abs=2)  # Cohen's table: 64 in each group for half a standard deviation.
+    assert pair(a, b, ignore="run").verdict == "worse"
+
+
+def test_the_episodes_asked_for_tell_about_four_times_in_five():
+    rng = np.random.default_rng(0)
+    unit = stats.zscore(np.arange(10), ddof=1)
+    size = 10 + pair(scores(unit + 0.4), scores(unit)).more
+    verdicts = [pair(scores(rng.normal(0.4, 1, size)), scores(rng.normal(0, 1, size))).verdict for _ in range(300)]
+    assert 0.72 < verdicts.count("better") / 300 < 0.88
+
+
+def test_equal_returns_can_still_win_given_enough_episodes():
+    few = pair(log([[1] * 10] * 3), log([[1] * 8] * 3))
+    assert few.verdict == "can't tell yet"
+    assert pair(log([[1] * 10] * 30), log([[1] * 8] * 30)).verdict == "better"
+    size = 3 + few.more
+    assert pair(log([[1] * 10] * size), log([[1] * 8] * size)).verdict == "better"
+
+
+def test_one_episode_or_no_gap_settles_nothing():
+    for row in pair(scores([100]), scores([1, 2, 3])), pair(scores([1, 2, 3]), scores([3, 2, 1])):
+        assert (row.verdict, row.more) == ("can't tell yet", None)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "roots"),
+    [
+        ([-1, 0, 4], [0], [0.5]),
+        ([2], [0, 0, 0, 0, 0, 10], [0.2**0.2]),
+        ([-100, 230, -132], [0], [1 / 1.2, 1 / 1.1]),
+        ([0.9 * 0.9001, -1.8001, 1], [0], [0.9, 0.9001]),
+        ([1], [0] * 5000 + [2], [0.5 ** (1 / 5000)]),
+        ([0, 1], [0, 0, 1], []),
+        ([1, 2], [1, 2], []),
+    ],
+)
+def test_crossovers_are_roots(a, b, roots):
+    assert pair(log([a] * 3), log([b] * 7)).crossovers == approx(roots, abs=1e-9)
+
+
+def test_equal_totals_do_not_cross_just_below_1():
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        early, late = (log([[0] * wait + [0.1] for wait in rng.integers(low, low + 9, 37)]) for low in (1, 10))
+        assert pair(early, late).crossovers == []
+
+
+@pytest.mark.parametrize("durations", [None, (1, 2, 5), (0.02, 0.37, 1.5)])
+def test_the_difference_changes_sign_at_each_crossover_and_nowhere_else(durations):
+    rng = np.random.default_rng(1)
+
+    def draw():
+        lengths = rng.integers(1, 12, 9)
+        columns = {"next_value": [rng.normal(size=n) for n in lengths]}
+        if durations:
+            columns["duration"] = [rng.choice(durations, n) for n in lengths]
+        return log([rng.normal(size=n) for n in lengths], rng.integers(0, 2, 9), columns, run=rng.integers(0, 3, 9))
+
+    found = 0
+    for _ in range(12):
+        logs = {"a": draw(), "b": draw()}
+        result = rr.compare(logs, gamma=0.9)
+        roots = np.array(result.pairs[0].crossovers)
+        a, b = result.curves
+        assert np.array_equal((a.mean > b.mean)[1:] != (a.mean > b.mean)[:-1], np.diff(roots.searchsorted(a.x)) % 2)
+        for flip in result.flips:
+            for nudge, leader in ((1 - 1e-7, flip.below), (1 + 1e-7, flip.above)):
+                assert (pair(*logs.values(), flip.gamma * nudge).difference > 0) == (leader == "a")
+        found += len(roots)
+    assert found > 3
+
+
+def test_a_flip_is_clear_only_with_evidence_on_both_sides():
+    def flip(noise):
+        wobble = np.linspace(-noise, noise, 10)
+        logs = {"now": log([[1 + x, 0, 0] for x in wobble]), "later": log([[x, 0, 4] for x in wobble + 0.01])}
+        (found,) = rr.compare(logs, gamma=0.9).flips
+        return found.below, found.above, found.clear
+
+    assert flip(0.1) == ("now", "later", True)
+    assert flip(3) == ("now", "later", False)
+
+
+def test_the_order_of_episodes_changes_no_bit():
+    rng = np.random.default_rng(2)
+    rewards = [rng.normal(size=rng.integers(1, 9)).round(rng.integers(0, 9)) for _ in range(400)]
+    labels = {name: rng.integers(0, 3, 400) for name in ("policy", "run", "task")}
+    episodes = log(rewards, rng.choice(list(End), 400), id=np.arange(400), **labels)
+    for ignore in ((), "run", ("run", "task")):
+        first, second = (
+            rr.compare(order, gamma=[0.5, 0.99], ignore=ignore, resamples=200)
+            for order in (episodes, episodes.select(rng.permutation(400)))
+        )
+        assert first.to_dict(curves=True) == second.to_dict(curves=True)
+        assert first.html() == second.html()
+    finished = [forward_sum(rewards[i], 0.5) for i in np.flatnonzero(episodes.finished & (labels["policy"] == 0))]
+    assert first["0", 0.5].mean == approx(np.mean(finished))
+
+
+def test_one_policy_is_refused():
+    with pytest.raises(ValueError, match=r"only one policy.*--by"):
+        rr.compare(scores([1, 2]), gamma=1)
