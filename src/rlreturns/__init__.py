@@ -23,7 +23,7 @@ _NAMES = {
     "discounting": "explain discount half_life horizon continuing_return tail_bound crossovers",
     "episodes": "Episodes read_episodes collect",
     "evaluation": "evaluate compare",
-    "mdp": "MDP gridworld solve policy_values simulate breakpoints",
+    "mdp": "MDP gridworld named_model solve policy_values simulate monte_carlo td_lambda breakpoints",
 }
 _HOMES = {name: package for package, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

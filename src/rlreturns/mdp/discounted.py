@@ -1,0 +1,117 @@
+"""Optimal values below gamma 1, with a bound on their error and the rows that tie."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from rlreturns.mdp.iteration import Backup, converge, largest, rounding, sweeper
+from rlreturns.mdp.system import EPS, Flags, Floats, Ints, System
+
+THOROUGH = 2500
+"""Up to this many states, values converge as far as floating point goes, whatever the tolerance."""
+
+
+class Problem(NamedTuple):
+    """What a solver is given.
+
+    `reward_error` bounds the rounding in `rewards` beyond their last digits. `advantages` gives each row's `Q - V` for
+    some values, in extended precision, and a bound on its error beyond the last digits.
+    """
+
+    system: System
+    rewards: Floats
+    reward_error: float
+    advantages: Callable[[float, Floats], tuple[Floats, float]]
+
+
+class Answer(NamedTuple):
+    """What a solver finds: for each state a value and a best row, and for each row its value and whether it is best."""
+
+    values: Floats
+    rows: Ints
+    q: Floats
+    optimal: Flags
+    error_bound: float
+    method: str
+
+
+def solve_discounted(problem: Problem, gamma: float, tol: float) -> Answer:
+    """Solve to within `tol`, or as near to it as floating point allows."""
+    system = problem.system
+    slack = 1 - gamma * (1 + (system.longest_row + 4) * EPS)  # Rounded probabilities may add up to just over 1.
+    steps = 1 / slack if slack > 0 else np.inf
+    background, rewards = _without_background(system, problem.rewards, gamma)
+    backup, method = converge(system, rewards, gamma, 0.0 if system.size <= THOROUGH else 0.8 * tol / steps)
+    noise = rounding(system, backup.values) + problem.reward_error + 16 * EPS * abs(background)
+    bound = _amplified(backup.residual + noise, steps)
+    optimal = _ties(system, rewards, gamma, backup, bound, problem.reward_error)
+    if background:
+        q = problem.rewards + gamma * (system.matrix @ (backup.values + background))
+        answer = Answer(np.maximum.reduceat(q, system.first[:-1]), backup.rows, q, optimal, bound, method)
+    else:
+        answer = Answer(backup.new, backup.rows, backup.q, optimal, bound, method)
+    for _ in range(3):
+        if answer.error_bound <= max(tol, 2 * EPS * largest(answer.values)) or slack <= 0:
+            break
+        advantages, error = problem.advantages(gamma, answer.values)
+        fix, _ = converge(system, advantages, gamma, 0.25 * tol / steps)
+        answer = corrected(system, answer, fix, (fix.residual + rounding(system, fix.values) + error) * steps)
+    return answer
+
+
+def corrected(system: System, answer: Answer, fix: Backup, fix_bound: float) -> Answer:
+    """Add `fix`, the solution of the model whose rewards are the advantages of `answer.values`, which is their error."""
+    values = answer.values + fix.values
+    bound = fix_bound + EPS / 2 * largest(values)
+    optimal = answer.optimal & (fix.q >= fix.new[system.owners] - 2 * fix_bound - rounding(system, values))
+    optimal[fix.rows] |= ~np.logical_or.reduceat(optimal, system.first[:-1])
+    rows = np.where(optimal[answer.rows], answer.rows, fix.rows)
+    return Answer(values, rows, answer.values[system.owners] + fix.q, optimal, bound, answer.method)
+
+
+def commonest(rewards: Floats) -> float:
+    """Return the reward that most rows share, such as a step cost, or 0 if there is none."""
+    sample = np.sort(rewards[:: len(rewards) // 1000 | 1])
+    shares = np.searchsorted(sample, sample + 8 * EPS * np.abs(sample), "right") - np.arange(len(sample))
+    top = int(shares.argmax())
+    return float(sample[top + shares[top] // 2]) if shares[top] > max(1, len(sample) / 4) else 0.0
+
+
+def less(rewards: Floats, common: float) -> Floats:
+    """Subtract `common`, leaving exactly zero where only rounding made a difference."""
+    shifted = rewards - common
+    shifted[np.abs(shifted) <= 8 * EPS * abs(common)] = 0
+    return shifted
+
+
+def _amplified(residual: float, steps: float) -> float:
+    return residual * steps * (1 + 4 * EPS) if residual else 0.0
+
+
+def _without_background(system: System, rewards: Floats, gamma: float) -> tuple[float, Floats]:
+    """Return the value of earning the commonest reward for ever, and rewards that give each value less that.
+
+    Beside a step cost, a prize that is `gamma ** 100` away would be lost in rounding, and so would the way to it.
+    """
+    common = commonest(rewards) if 0 < gamma <= 0.9999 else 0.0
+    if not common or (gamma > 0.99 and system.size <= THOROUGH):  # There the background would cost more digits.
+        return 0.0, rewards
+    background = common / (1 - gamma)
+    return background, less(rewards, common) - gamma * background * system.ending
+
+
+def _ties(system: System, rewards: Floats, gamma: float, backup: Backup, bound: float, reward_error: float) -> Flags:
+    """Return the rows that cannot be told from their state's best, judging small values by their own small errors."""
+    gaps = backup.new[system.owners] - backup.q
+    close = gaps <= 2 * bound
+    if np.count_nonzero(close) == system.size:
+        return close
+    sizes = np.abs(rewards) + gamma * (system.matrix @ np.abs(backup.values))
+    errors = (system.longest_row + 4) * 2 * EPS * sizes + reward_error
+    errors += np.abs(backup.new - backup.values)[system.owners]
+    gathered = np.zeros(system.size)
+    sweep = sweeper(system, np.where(close, errors, -np.inf), gamma, gathered)
+    for turn in range(4):
+        sweep(turn)
+    return close & (gaps <= (4 / (1 - gamma) * gathered)[system.owners])

@@ -1,0 +1,158 @@
+"""Every switch of the optimal policy in floating point, by walking gamma through windows (see `windows`).
+
+The walk starts at a high gamma and goes outward. Going down, the advantages of distant prizes fade and the action held
+stays. Going up from 0 they would emerge from below the tolerance, and look like switches.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from rlreturns.mdp import windows
+from rlreturns.mdp.discounted import commonest, less
+from rlreturns.mdp.iteration import converge, policy_iteration
+from rlreturns.mdp.system import EPS, Floats, Ints, System, factorise, unsigned
+
+LOWEST, START, HIGHEST = 1e-6, 0.9012345678, 1 - 1e-6
+MOST_SWITCHES = 24
+"""The rank-one corrections that one factorisation takes."""
+
+
+class Switch(NamedTuple):
+    """One state's change of row. The last two fields mark the optimal rows on each side, as packed bits.
+
+    `error` is infinite if the two rows could not be told apart on one side, so that there may be no crossing.
+    """
+
+    gamma: float
+    error: float
+    below: int
+    above: int
+    tied_below: Any
+    tied_above: Any
+
+
+def find_switches(
+    system: System, rewards: Floats, tol: float, progress: Callable[[float], None]
+) -> tuple[Ints, list[Switch]]:
+    """Return the optimal rows at the lowest gamma, and the switches from there to the highest, in order."""
+    shifted = _without_step_cost(system, rewards)
+    rows = policy_iteration(*shifted, START, converge(*shifted, START, 0.0)[0].rows).rows
+    down = _Walk(*shifted, rows, tol, LOWEST)
+    up = _Walk(system, rewards, rows[: system.size], tol, HIGHEST)
+    for gamma in down.run():  # Most switches come at moderate gammas, and most windows near the ends.
+        progress(0.55 * (1 - gamma / START) + 0.1 * np.log(gamma / START) / np.log(LOWEST / START))
+    for gamma in up.run():
+        progress(0.65 + 0.35 * np.log((1 - gamma) / (1 - START)) / np.log((1 - HIGHEST) / (1 - START)))
+    turned = [Switch(gamma, error, new, old, after, before) for gamma, error, old, new, before, after in down.switches]
+    return down.rows[: system.size], turned[::-1] + up.switches
+
+
+def _without_step_cost(system: System, rewards: Floats) -> tuple[System, Floats]:
+    """Subtract the commonest reward, which changes no advantage once ended episodes go on in one more state."""
+    common = commonest(rewards)
+    if not common:
+        return system, rewards
+    blocks = [[system.matrix, sparse.csr_array(system.ending[:, None])], [None, sparse.eye_array(1)]]
+    first = np.append(system.first, len(rewards) + 1)
+    endless = System(first, sparse.block_array(blocks, format="csr"), np.zeros(len(rewards) + 1))
+    return endless, less(np.append(rewards, 0.0), common)
+
+
+class _Walk:
+    """A walk from `START` to `goal`. In `switches`, "below" means before and "above" after."""
+
+    def __init__(self, system: System, rewards: Floats, rows: Ints, tol: float, goal: float) -> None:
+        self.system, self.rewards, self.rows, self.tol, self.goal = system, rewards, rows.copy(), tol, goal
+        self.switches: list[Switch] = []
+        self.gamma, self.downward = START, goal < START
+        self.terms = np.empty((windows.MOST_TERMS + 2, system.size))
+        self.columns = np.empty((MOST_SWITCHES, system.size))
+        self.tied = np.zeros(len(rewards), bool)
+        self.last_worse = np.full(len(rewards), np.inf)
+        self.pending: tuple[float, float, int, int, Any] | None = None
+
+    def run(self) -> Iterator[float]:
+        """Walk, and yield the gamma reached after each window."""
+        share = 0.02  # A window's width, as a share of the distance to 0 or to 1.
+        while self.gamma != self.goal or self.pending:
+            room = self.gamma if self.downward else 1 - self.gamma
+            share = min(share, 0.5)
+            width = min(share * room, abs(self.goal - self.gamma))
+            if share * room < 1e-15 * self.gamma:
+                raise ValueError(f"The search stalled at gamma {self.gamma}. Raise tol, or use exact=True.")
+            share *= self._window(width)
+            yield self.gamma
+
+    def _window(self, width: float) -> float:
+        """Cross as much of one window as a factorisation serves for, and return the factor for the next one's width."""
+        last = width == abs(self.goal - self.gamma)
+        end = self.goal if last else self.gamma + (-width if self.downward else width)
+        top, here = (self.gamma, 0.0) if self.downward else (end, 1.0)
+        factors, switched = self._factors(top), np.empty((MOST_SWITCHES, 2), np.int64)
+        slack = np.zeros(self.system.size)
+        for count in range(MOST_SWITCHES):
+            inverse = (*factors, switched[:count], self.columns)
+            terms, growth = self._series(inverse, width, slack)
+            if growth > 32:  # The series is too long, or the values vary too much for one tolerance to serve.
+                return 0.5
+            window = top, width, here, 1.0 if self.downward else -1.0, self.tol
+            arguments = self.rewards, self.rows, terms, slack, window, self.tied, self.last_worse
+            row, here, root, error = windows.scan(self.system.arrays, *arguments)
+            if self.pending:
+                self.switches.append(Switch(*self.pending, np.packbits(self.tied)))
+                self.pending = None
+            if row < 0:
+                self.gamma = end
+                length = terms.shape[1]
+                easy, fair = length <= 15 and growth < 5, length <= 21 and growth < 14
+                return 1.0 if count >= 8 else 2.0 if easy else 1.2 if fair else 0.8 if length > 23 else 1.0
+            self.gamma = min(max(top - width * here, LOWEST), HIGHEST)
+            switched[count] = self._switch(row, top - width * root, width * error), row
+            if not self._correct(inverse, top, *switched[count], self.columns[count]):
+                return 1.0
+        return 0.7
+
+    def _factors(self, top: float) -> tuple[Any, ...]:
+        lu = factorise(self.system, self.rows, top)
+        lower, upper = lu.U, lu.L  # These factor the transpose, so their columns are the rows that are needed.
+        triangles = [(unsigned(part.indptr), unsigned(part.indices), part.data) for part in (lower, upper)]
+        return *triangles, 1 / lower.diagonal(), unsigned(lu.perm_c), np.empty(self.system.size)
+
+    def _series(self, inverse: tuple[Any, ...], width: float, slack: Floats) -> tuple[Floats, float]:
+        """Raise `slack` to each state's tolerance. Return the terms, and how many times their sum exceeds the values."""
+        self.terms[0] = self.rewards[self.rows]
+        sizes = np.abs(self.terms[0])
+        windows.apply_inverse(self.system.arrays, inverse, sizes)
+        conditioning = sizes.copy()
+        windows.apply_inverse(self.system.arrays, inverse, conditioning)
+        np.maximum(slack, self.tol * sizes + 4 * EPS * conditioning, out=slack)
+        length = windows.expand(self.system.arrays, inverse, self.rows, width, slack, self.terms)
+        terms = self.terms[:length]
+        growth = self.tol * (np.abs(terms).sum(axis=0) / (slack + windows.FLOOR)).max() if length else np.inf
+        return np.ascontiguousarray(terms.T), growth
+
+    def _switch(self, row: int, root: float, error: float) -> int:
+        """Take `row` from here on, and return the row that it replaces."""
+        state = self.system.owners[row]
+        old, self.rows[state] = int(self.rows[state]), row
+        if np.isnan(root):  # No clean zero: it lies between here and the last gamma at which the row was worse.
+            root, error = self.gamma, abs(self.gamma - self.last_worse[row])
+        self.last_worse[old] = self.gamma
+        self.pending = root, error + 4 * EPS * root, old, row, np.packbits(self.tied)
+        return old
+
+    def _correct(self, inverse: tuple[Any, ...], top: float, old: int, new: int, column: Floats) -> bool:
+        """Fill in the column of Sherman and Morrison's correction for a switch. Return whether it is safe to use."""
+        _, indptr, indices, data = self.system.arrays
+        column[:] = 0
+        column[self.system.owners[new]] = 1
+        windows.apply_inverse(self.system.arrays, inverse, column)
+        before, after = (data[span] @ column[indices[span]] for span in (slice(*indptr[r : r + 2]) for r in (old, new)))
+        pivot = 1 - top * (after - before)
+        if not 0.03 < pivot < 30:
+            return False
+        column *= top / pivot
+        return True
