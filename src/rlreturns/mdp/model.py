@@ -107,26 +107,35 @@ class MDP:
         return cls(draft, start=start)
 
     @classmethod
-    def from_table(cls, table: Any, *, start: Any = None, encoding: str = "utf-8", **columns: str) -> "MDP":
+    def from_table(
+        cls,
+        table: Any,
+        *,
+        start: Any = None,
+        encoding: str = "utf-8",
+        decimal: str | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> "MDP":
         """Build a model from a file, data frame or dict of columns with one row for each outcome.
 
         The columns are `state`, `action`, `next_state`, `probability`, `reward` and optionally `terminated`, under
-        these or other usual names. A keyword names any other: `state="origin"`.
+        these or other usual names. `columns` names any other: `{"state": "origin"}`.
         """
         from rlreturns.mdp.table import from_table
 
-        return cls(from_table(table, encoding, columns), start=start)
+        return cls(from_table(table, encoding, decimal, dict(columns or {})), start=start)
 
     @classmethod
-    def from_episodes(cls, episodes: Any, **options: Any) -> "MDP":
+    def from_episodes(cls, episodes: Any, *, unknown_ends: str | None = None, **options: Any) -> "MDP":
         """Count a model from logged transitions: `Episodes`, or anything that `read_episodes` takes, with its options.
 
         The log needs `state` and `action` columns. Without `next_state`, the following row's state is the next one.
         A state has the actions that were tried in it, so one that was seen but never left is terminal.
+        `unknown_ends` is "terminated" or "truncated", for a log that marks its ends without saying which they are.
         """
         from rlreturns.mdp.counting import counted
 
-        draft, start = counted(episodes, options)
+        draft, start = counted(episodes, unknown_ends, options)
         return cls(draft, start=start)
 
     @property

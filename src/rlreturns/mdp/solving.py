@@ -83,17 +83,40 @@ class Solution:
         cells = [(names.text(state), value, ", ".join(map(names.text, best)) or None) for state, value, best in rows]
         return Table(("state", "value", "best actions"), cells)
 
+    def summary(self) -> str:
+        """Say what the start is worth, and how exact the values are."""
+        start = "" if self.start_value is None else f"The start is worth {self.start_value:.8g}. "
+        steps = "" if self.schedule is None else f"This is with {len(self.schedule):,} steps left. "
+        return f"{start}{steps}No value is off by more than {_rounded_up(self.error_bound)} ({self.method})."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result in the form of the command's JSON."""
+        states = list(map(names.text, self.mdp.states))
+        return {
+            "values": dict(zip(states, self.values.tolist(), strict=True)),
+            "policy": dict(zip(states, self.all_best_actions(), strict=True)),
+            "error_bound": self.error_bound,
+            "gamma": self.gamma,
+            "horizon": None if self.schedule is None else len(self.schedule),
+            "start_value": self.start_value,
+            "method": self.method,
+        }
+
     def __repr__(self) -> str:
         return f"<Solution: {self.mdp.n_states} states, gamma {self.gamma}, error at most {self.error_bound:.2g}>"
 
     def __str__(self) -> str:
+        return self.text(SHOWN_STATES)
+
+    def text(self, most: int) -> str:
+        """Return a small gridworld as a map of values and arrows, and any other model as a table of `most` states."""
         from rlreturns.display.maps import MOST_PRINTED, map_text
 
         grid = self.mdp.grid
         if grid is not None and max(grid.shape) <= MOST_PRINTED:
             return map_text(*self.drawn())
-        hidden = self.mdp.n_states - SHOWN_STATES
-        return str(self.table(SHOWN_STATES)) + (f"\n... and {hidden:,} more states" if hidden > 0 else "")
+        hidden = self.mdp.n_states - most
+        return str(self.table(most)) + (f"\n... and {hidden:,} more states" if hidden > 0 else "")
 
     def _repr_html_(self) -> str:
         return self.table(SHOWN_STATES)._repr_html_()
@@ -134,6 +157,10 @@ def solve(mdp: MDP, *, gamma: float, tol: float = 1e-8, horizon: int | None = No
     policy = mdp.pair_actions[answer.rows].astype(np.int64)
     values = answer.values + 0.0  # Never -0.0.
     return Solution(mdp, gamma, values, policy, answer.error_bound, answer.method, answer.q, answer.optimal, schedule)
+
+
+def _rounded_up(bound: float) -> str:
+    return f"{bound * 1.05:.2g}"
 
 
 def checked(mdp: object) -> MDP:

@@ -39,6 +39,17 @@ class Breakpoint(NamedTuple):
     changes: tuple[Change, ...]
     polynomial: tuple[int, ...] | None = None
 
+    def summary(self, most: int = 3) -> str:
+        """Say what changes, in the first `most` states."""
+        more = [f"and {len(self.changes) - most} more"] * (len(self.changes) > most)
+        return "; ".join([*map(str, self.changes[:most]), *more])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the breakpoint in the form of the command's JSON."""
+        changes = [change._asdict() | {"state": names.text(change.state)} for change in self.changes]
+        exactly = {} if self.polynomial is None else {"polynomial": self.polynomial}
+        return {"gamma": self.gamma, "error": self.error, "changes": changes, **exactly}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Breakpoints(Sequence[Breakpoint]):
@@ -75,13 +86,26 @@ class Breakpoints(Sequence[Breakpoint]):
         rows[states] = passed[latest]
         return self.mdp.pair_actions[rows].astype(np.int64)
 
-    def table(self, most_changes: int = 3) -> Table:
-        """Return one row for each breakpoint, with the first few of its changes."""
-        rows = []
-        for gamma, error, changes, _ in self:
-            more = [f"and {len(changes) - most_changes} more"] * (len(changes) > most_changes)
-            rows.append((f"{gamma:.10f}", f"{error:.0e}", "; ".join([*map(str, changes[:most_changes]), *more])))
+    def table(self, most_changes: int = 3, most: int | None = None) -> Table:
+        """Return one row for each of the first `most` breakpoints, or for all, with the first few of its changes."""
+        rows = [(f"{point.gamma:.10f}", f"{point.error:.0e}", point.summary(most_changes)) for point in self[:most]]
         return Table(("gamma", "error", "best actions, below -> above"), rows)
+
+    def summary(self) -> str:
+        """Say how many breakpoints there are, and where the search looked."""
+        count = f"{len(self):,} breakpoint{'s' * (len(self) > 1)}" if self else "No breakpoints"
+        felt = " that the start can feel" * (self.start is not None)
+        low, high = self.covered
+        how = (
+            "Exact arithmetic covered every gamma between 0 and 1"
+            if high == 1
+            else f"The search covered gamma from {low:f} to {high:f}"
+        )
+        return f"{count}{felt}. {how}."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result in the form of the command's JSON."""
+        return {"breakpoints": [point.to_dict() for point in self], "covered": list(self.covered)}
 
     @overload
     def __getitem__(self, index: int) -> Breakpoint: ...
