@@ -13,13 +13,14 @@ class Call(NamedTuple):
     shape: tuple[int, ...]
     axis: int
 
-    def precision(self, default: str) -> str:
-        """Name the float type to compute in: that of the values, or else of the rewards, or else `default`."""
-        for name in ("values", "rewards", "x"):
-            dtype = str(self.operands[name].dtype) if name in self.operands else ""
-            if "float" in dtype:
-                return "float64" if dtype.endswith("64") else "float32"
-        return default
+
+def precision_of(operands: dict[str, Any], default: str) -> str:
+    """Name the float type to compute in: that of the values, or else of the rewards, or else `default`."""
+    for name in ("values", "rewards", "x"):
+        dtype = str(getattr(operands.get(name), "dtype", ""))
+        if "float" in dtype:
+            return "float64" if dtype.endswith("64") else "float32"
+    return default
 
 
 def storage(kind: str, precision: str) -> str:

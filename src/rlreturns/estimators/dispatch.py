@@ -6,6 +6,7 @@ from typing import Any
 from numpy import ndarray
 
 OPTIONS = ("gamma", "axis", "terminated", "truncated", "done", "bootstrap", "at_truncation", "mask", "differentiable")
+MOST_PLANS = 4096  # Checked calls that a back end remembers.
 
 _on_numpy: Any = None  # Imported on first use, because it loads Numba.
 
@@ -13,7 +14,7 @@ _on_numpy: Any = None  # Imported on first use, because it loads Numba.
 def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     """Compute a call, given as the estimator's name followed by its arguments, which `names` labels."""
     if type(arguments[1]) is ndarray and _on_numpy is not None:
-        plan = _on_numpy.plans.get(_on_numpy.fingerprint(id(arguments), _on_numpy.KINDS))
+        plan = _on_numpy.plans.get(_on_numpy.fingerprint(arguments, _on_numpy.KINDS))
         if plan is not None and (outputs := plan.run(arguments)):
             return outputs
     return _back_end(arguments).estimate(names, arguments)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from rlreturns import recurrences
-from rlreturns.backends.call import storage
+from rlreturns.backends.call import precision_of, storage
 from rlreturns.backends.cpu.objects import KINDS, fingerprint
 from rlreturns.backends.cpu.plan import Plan
 from rlreturns.estimators.checks import check
 from rlreturns.estimators.contents import describe_fault
+from rlreturns.estimators.dispatch import MOST_PLANS
 from rlreturns.estimators.operands import plain
 
-MOST_PLANS = 4096
 LARGEST_KEPT_TABLE = 1 << 16
 
 plans: dict[int, Plan] = {}
@@ -21,7 +21,7 @@ plans: dict[int, Plan] = {}
 def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[np.ndarray, ...]:
     """Compute a call on the CPU."""
     arguments = tuple(map(plain, names, arguments))
-    key = fingerprint(id(arguments), KINDS)
+    key = fingerprint(arguments, KINDS)
     plan = plans.get(key)
     if plan is None:
         named = dict(zip(names, arguments, strict=True))
@@ -33,7 +33,7 @@ def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[np.nda
             )
         if 0 in call.shape:
             kinds = recurrences.program(call.form).outputs.values()
-            return tuple(np.empty(call.shape, storage(kind, call.precision("float64"))) for kind in kinds)
+            return tuple(np.empty(call.shape, storage(kind, precision_of(call.operands, "float64"))) for kind in kinds)
         plan = Plan(call, names, arguments)
         if len(plans) >= MOST_PLANS:
             plans.clear()

@@ -63,7 +63,8 @@ def vtrace(s: Sweep) -> None:
 
 def _off_policy(s: Sweep, trace: Value) -> None:
     step = settle(s)
-    future = follow(s, step, step.value + trace * (step.reward - s.read("q_values")), trace * step.gamma)
+    correction = s.where(step.dropped, 0.0, trace * (step.reward - s.read("q_values")))
+    future = follow(s, step, step.value + correction, s.where(step.dropped, 0.0, trace * step.gamma))
     _give(s, step, "targets", step.reward + step.gamma * future)
 
 

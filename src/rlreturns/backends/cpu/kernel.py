@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,15 +16,16 @@ from numba.extending import intrinsic
 from rlreturns import recurrences
 from rlreturns.backends.cpu.lanes import BIT, BYTE, INT, LONG, Lanes
 from rlreturns.backends.cpu.layout import Access, Place, Sizes, Spec
-from rlreturns.backends.cpu.objects import BODY, ITEMS, WORD
+from rlreturns.backends.cpu.objects import BODY, ITEMS, OBJECT, WORD
 from rlreturns.backends.cpu.tile import Frame, Stream, Tile
 from rlreturns.backends.jit import compiled
 from rlreturns.recurrences.sweep import Pass
 
-# Takes the addresses of a table, of the tuple of arguments and of the tuple of everything else, and a range of units of
-# work. Returns whether it met invalid contents.
-Kernel = Callable[[int, int, int, int, int], bool]
+# Takes the address of a table, the tuple of arguments, the tuple of constants and outputs, and a range of units of work.
+# Returns whether it met invalid contents.
+Kernel = Callable[[int, tuple[Any, ...], tuple[Any, ...], int, int], bool]
 
+_SIGNATURE = types.int64, OBJECT, OBJECT, types.int64, types.int64
 _specs: dict[str, Spec] = {}
 
 
@@ -33,12 +35,12 @@ def kernel_for(spec: Spec) -> Kernel:
     key = hashlib.sha256(repr(spec).encode()).hexdigest()[:24]
     _specs[key] = spec
 
-    def kernel(table: int, arguments: int, others: int, first: int, stop: int) -> bool:
+    def kernel(table: int, arguments: Any, others: Any, first: int, stop: int) -> bool:
         return _traced(key, table, arguments, others, first, stop)
 
     kernel.__qualname__ = f"{spec.form.estimator}_{key}"  # Symbols are named after it, and must not collide.
     uses = [recurrences, sys.modules["rlreturns.backends.cpu"]]
-    return compiled(uses=uses, _nrt=False, no_cfunc_wrapper=True)(kernel).compile((types.int64,) * 5)
+    return compiled(uses=uses, _nrt=False, no_cfunc_wrapper=True)(kernel).compile(_SIGNATURE)
 
 
 @intrinsic(prefer_literal=True)
@@ -68,7 +70,7 @@ class _Writer:
         """Find an array's first byte, or a float's. A negative item counts into `others`, as `~item`."""
         b = self.builder
         is_other = b.icmp_signed("<", place.item, LONG(0))
-        items = b.add(b.select(is_other, others, arguments), LONG(ITEMS))
+        items = b.add(b.ptrtoint(b.select(is_other, others, arguments), LONG), LONG(ITEMS))
         index = b.select(is_other, b.not_(place.item), place.item)
         item = b.load(b.inttoptr(b.add(items, b.mul(index, LONG(WORD))), LONG.as_pointer()))
         body = b.add(item, LONG(BODY))
@@ -78,7 +80,10 @@ class _Writer:
     def _stream(self, access: Access, place: Place, data: ir.Value, outer: ir.Value) -> Stream:
         b = self.builder
         offset = self._entry(b.add(place.outer, outer)) if access.listed else b.mul(place.outer, outer)
-        column = b.gep(self.table, [place.column]) if access.pattern is None else place.column
+        if access.pattern is None:
+            column = b.gep(self.table, [place.column])
+        else:  # The pattern implies the stride, and a constant keeps a register free.
+            column = LONG(access.pattern[1] * np.dtype(access.dtype).itemsize) if self.tiling.wide else place.column
         return Stream(access, b.gep(data, [offset]), place.time, column)
 
     @contextmanager
@@ -99,7 +104,7 @@ class _Writer:
             streams = {array[0].name: self._stream(*array, outer) for array in arrays}
             for sweep in recurrences.program(self.spec.form).passes:
                 self._pass(sweep, streams, start, width)
-        return cgutils.is_not_null(b, b.bitcast(b.load(self.faults), ir.IntType(self.tiling.lanes)))
+        return Lanes(b, b.load(self.faults)).any()
 
     def _pass(self, sweep: Pass, streams: dict[str, Stream], start: ir.Value, width: ir.Value) -> None:
         b, tiling = self.builder, self.tiling

@@ -87,6 +87,10 @@ class Lanes:
         order = Lanes.constant(self.builder, INT, sources).value
         return self.wrap(self.builder.shuffle_vector(self.value, self.like(other).value, order))
 
+    def any(self) -> ir.Value:
+        """Return whether any of these bits is set, as a scalar."""
+        return cgutils.is_not_null(self.builder, self.builder.bitcast(self.value, ir.IntType(self.count)))
+
     def first(self) -> ir.Value:
         """Return lane 0 as a scalar."""
         return self.builder.extract_element(self.value, INT(0))

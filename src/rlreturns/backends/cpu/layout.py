@@ -89,9 +89,12 @@ class Layout:
         self._most_columns = CARRY_BYTES // np.dtype(precision).itemsize
 
     def sizes(self, threads: int) -> Sizes:
-        """Cut the columns into equal chunks, enough of them to keep `threads` busy."""
+        """Cut the columns into equal chunks, enough to keep `threads` busy.
+
+        Threads share a row only if each gets two pages of it: on less, their prefetchers fight and two lose to one.
+        """
         lanes = self.tiling.lanes
-        share = -(-threads // self.sequences)
+        share = max(1, min(-(-threads // self.sequences), 2 * self.width // self._most_columns))
         chunks = -(-self.width // (self._most_columns * share)) * share
         chunk = -(-self.width // (chunks * lanes)) * lanes
         return Sizes(self.shape[self.axis], self.width, chunk, -(-self.width // chunk))

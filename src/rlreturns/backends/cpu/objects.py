@@ -11,7 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 from rlreturns.backends.cpu.lanes import INT, LONG
 from rlreturns.backends.jit import compiled
@@ -21,8 +21,22 @@ BODY = object.__basicsize__  # Where a float keeps its value, an array its data 
 ITEMS = tuple.__basicsize__
 _TYPE = BODY - WORD
 _NDIM, _SHAPE, _STRIDES, _DTYPE = (BODY + WORD * field for field in (1, 2, 3, 5))
-_KINDS = (np.ndarray, float, int)
-KINDS = id(_KINDS)
+KINDS = (np.ndarray, float, int)
+
+
+class _Borrowed(types.Opaque):
+    """Any Python object, handed to compiled code as it is."""
+
+
+OBJECT = _Borrowed("borrowed_object")
+register_model(_Borrowed)(models.OpaqueModel)
+unbox(_Borrowed)(lambda kind, item, context: NativeValue(item))
+
+
+@intrinsic
+def _address(context: Any, item: Any) -> Any:
+    """Return where a Python object is."""
+    return types.int64(item), lambda context, builder, signature, arguments: builder.ptrtoint(arguments[0], LONG)
 
 
 @intrinsic
@@ -56,9 +70,9 @@ def _mix(state: int, word: int) -> int:
 
 
 @compiled(nogil=False, _nrt=False)
-def _fingerprint(arguments: int, kinds: int) -> int:
+def _fingerprint(objects: Any, known_types: Any) -> int:
     """Hash a tuple: an array by its type and layout, a float by its range, an int by value, all else by identity."""
-    state = 1
+    arguments, kinds, state = _address(objects), _address(known_types), 1
     for index in range(_peek(arguments + BODY, state)):
         item = _peek(arguments + ITEMS + WORD * index, state)
         kind = _peek(item + _TYPE, state)
@@ -80,4 +94,4 @@ def _fingerprint(arguments: int, kinds: int) -> int:
     return state
 
 
-fingerprint = _fingerprint.compile((types.int64, types.int64))
+fingerprint = _fingerprint.compile((OBJECT, OBJECT))

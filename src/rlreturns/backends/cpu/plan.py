@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlreturns import recurrences
-from rlreturns.backends.call import Call, storage
+from rlreturns.backends.call import Call, precision_of, storage
 from rlreturns.backends.cpu.kernel import kernel_for
 from rlreturns.backends.cpu.layout import Layout, Place, Sizes, Spec
 from rlreturns.backends.threads import in_parallel, thread_count
@@ -26,11 +26,11 @@ class Plan:
     """Runs any call whose arguments have the same fingerprint as `arguments`, which `names` labels."""
 
     def __init__(self, call: Call, names: tuple[str, ...], arguments: tuple[Any, ...]) -> None:
-        precision = call.precision("float64")
+        precision = precision_of(call.operands, "float64")
         program = recurrences.program(call.form)
         layout = Layout(call.operands[call.form.given[0]], call.axis, precision)
         wanted = prod(call.shape) * np.dtype(precision).itemsize // BYTES_PER_THREAD
-        sizes = layout.sizes(max(1, min(wanted, thread_count())))
+        sizes = layout.sizes(max(1, min(wanted // 4, thread_count())))  # Sharing rows pays only beyond the caches.
         self.units = layout.sequences * sizes.chunks
         self.parts = max(1, min(wanted, self.units, 8 * thread_count()))
         self.held = [argument for argument in arguments if isinstance(argument, str)]  # Fingerprinted by identity.
@@ -80,7 +80,7 @@ class Plan:
         if self.simple:  # The same as below, in the fewest Python operations.
             block = np.empty(self.shape, self.dtype)
             others = self.constants + (block,)  # noqa: RUF005
-            if self.kernel(self.address, id(arguments), id(others), 0, self.units):
+            if self.kernel(self.address, arguments, others, 0, self.units):
                 return None
             return (block[0], block[1]) if self.outputs == 2 else (block[0],)
 
@@ -89,7 +89,7 @@ class Plan:
 
         def work(part: int) -> bool:
             first, stop = self.units * part // self.parts, self.units * (part + 1) // self.parts
-            return self.kernel(self.address, id(arguments), id(others), first, stop)
+            return self.kernel(self.address, arguments, others, first, stop)
 
         if work(0) if self.parts == 1 else any(in_parallel(work, self.parts)):
             return None

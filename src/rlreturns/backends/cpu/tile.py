@@ -45,6 +45,7 @@ class Tile(Sweep):
         self.used = self.tiling.rows * self.tiling.columns
         self.position = self._splat(time).to(INT) + self._constant(INT, lambda lane: lane // self.tiling.columns)
         self.length = self._splat(frame.length).to(INT)
+        self._partial = None if inside is None and self.used == self.tiling.lanes else self._mask()
         self._scans = 0
 
     def _splat(self, scalar: ir.Value) -> Lanes:
@@ -60,12 +61,12 @@ class Tile(Sweep):
             return value
         return self._constant(INT if isinstance(value, int) else FLOATS[self.frame.spec.precision], lambda _: value)
 
-    def _mask(self, when: Value) -> Lanes:
+    def _mask(self, when: Value = True) -> Lanes:
         real = self._constant(BIT, lambda lane: lane < self.used)
         return both(both(real, True if self.inside is None else self.inside), when)
 
-    def _whole(self, when: Value) -> bool:
-        return when is True and self.inside is None and self.used == self.tiling.lanes
+    def _blank(self, stream: Stream) -> Lanes:
+        return self._constant(_element(stream), lambda _: 0)
 
     def select(self, condition: Value, yes: Value, no: Value) -> Value:
         yes = self._lanes(yes, no)
@@ -81,7 +82,17 @@ class Tile(Sweep):
 
     def read(self, name: str, kind: str = "real", *, when: Value = True, slot: Value = None) -> Value:
         stream = self.frame.streams[name]
-        raw = self.frame.steady[name] if name in self.frame.steady else self.load(stream, when, slot)
+        if name in self.frame.steady:
+            raw = self.frame.steady[name]
+        elif slot is not None:
+            raw = self._blank(stream).load(self._addresses(stream, slot), self._mask(when))
+        elif when is True:
+            raw = self.load(stream)
+        else:  # Wanted rarely, as a bootstrap is. Even an empty masked load would fetch its cache line.
+            result = cgutils.alloca_once_value(self.builder, self._blank(stream).value)
+            with self.builder.if_then(when.any(), likely=False):
+                self.builder.store(self.load(stream).value, result)
+            raw = when.wrap(self.builder.load(result))
         if stream.access.dtype == "bool":
             raw = raw != 0
         if kind == "raw":
@@ -89,34 +100,30 @@ class Tile(Sweep):
         element = FLOATS[self.frame.spec.precision] if kind == "real" else INT
         return raw.to(element, unsigned=stream.access.dtype.startswith("u"))
 
-    def load(self, stream: Stream, when: Value = True, slot: Value = None) -> Lanes:
+    def load(self, stream: Stream) -> Lanes:
         """Load the tile's elements of one array, in the array's own type."""
         pattern, size = stream.access.pattern, np.dtype(stream.access.dtype).itemsize
-        blank = self._constant(_element(stream), lambda _: 0)
-        if slot is not None:
-            return blank.load(self._addresses(stream, slot), self._mask(when))
+        blank = self._blank(stream)
         if pattern is None:
             listed = self._constant(LONG, lambda _: 0).load(self.builder.gep(stream.column, [self.column]))
             row = self.builder.gep(stream.start, [self.builder.mul(self.time, stream.time)])
-            return blank.load(self._splat(self.builder.ptrtoint(row, LONG)) + listed, self._mask(when))
+            return blank.load(self._splat(self.builder.ptrtoint(row, LONG)) + listed, self._mask())
         address = self._address(stream, self.time)
         if pattern == tuple(range(self.used)):
-            return blank.load(address, None if self._whole(when) else self._mask(when))
+            return blank.load(address, self._partial)
         # Any other pattern is a short run of memory, rearranged. It reaches no element that no lane needs.
         low, span = min(pattern), max(pattern) - min(pattern) + 1
         count = 1 << (span - 1).bit_length()
         users = [pattern.index(low + i) if low + i in pattern else self.tiling.lanes for i in range(count)]
         plain = span == 1 or (span == count and self.inside is None)
         run = blank.shuffle([0] * count).load(
-            self.builder.gep(address, [LONG(low * size)]), None if plain else self._mask(True).shuffle(users)
+            self.builder.gep(address, [LONG(low * size)]), None if plain else self._mask().shuffle(users)
         )
         return run.shuffle([pattern[lane % self.used] - low for lane in range(self.tiling.lanes)])
 
     def write(self, name: str, value: Value) -> None:
         stream = self.frame.streams[name]
-        value.to(_element(stream)).store(
-            self._address(stream, self.time), None if self._whole(True) else self._mask(True)
-        )
+        value.to(_element(stream)).store(self._address(stream, self.time), self._partial)
 
     def send(self, name: str, value: Value, *, slot: Value, when: Value) -> None:
         stream, n = self.frame.streams[name], self.read("n", "integer")

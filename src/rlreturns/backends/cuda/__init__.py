@@ -1,0 +1,1 @@
+"""CUDA tensors, through Triton kernels whose source is traced from the recurrences."""
