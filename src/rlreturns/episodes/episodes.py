@@ -30,8 +30,8 @@ class Episodes:
         rewards: float64, one for each step. If `totals_only`, one total for each episode.
         offsets: int64, from 0 to `len(rewards)`, one more than there are episodes.
         ends: uint8, each episode's `End`.
-        labels: arrays with one entry for each episode: `id`, `file`, `source`, `policy`, `run`, `task`, and any asked for.
-        columns: arrays with one entry for each step: `value`, `next_value`, `duration`, `state`, `action`, `next_state`.
+        labels: arrays over episodes: `id`, `file`, `source`, `policy`, `run`, `task`, and any column asked for.
+        columns: arrays over steps: `value`, `next_value`, `duration`, `state`, `action`, `next_state`.
         lengths: each episode's number of steps.
         totals_only: whether only each episode's total is known, as in a Monitor file. Then only gamma 1 is possible.
         notes: sentences on how a log was read, for showing to the user.
@@ -157,6 +157,16 @@ class Episodes:
         else:
             weights = float(gamma) ** times
         return self.sums(np.multiply(weights, self.rewards, out=weights))
+
+    def step_returns(self, gamma: float) -> NDArray[np.float64]:
+        """Return the observed return at every step, lined up with `rewards`."""
+        from rlreturns.estimators import discounted_returns
+
+        gamma = self._usable(gamma)
+        last = np.zeros(len(self.rewards), dtype=bool)
+        last[self.offsets[1:][np.diff(self.offsets) > 0] - 1] = True
+        discounts = gamma ** self.columns["duration"] if "duration" in self.columns else gamma
+        return discounted_returns(self.rewards, gamma=discounts, terminated=last, bootstrap=0)
 
     def tail_weights(self, gamma: float) -> NDArray[np.float64]:
         """Return the weight of what the log did not see: 0 if terminated, otherwise gamma to the episode's span.

@@ -1,6 +1,7 @@
 """Parquet and Arrow files, and tables that are already in memory."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,7 +24,9 @@ def read_parquet(path: Path, request: Request) -> Iterator[Rows]:
         width = sum(max(part.total_uncompressed_size, 8 * part.num_values) for part in parts) / max(group.num_rows, 1)
         wanted = request.select(distinct_names(names))
         batches = file.iter_batches(batch_rows(width), columns=wanted if set(wanted) < set(names) else None)
-        yield from _numbered((pa.Table.from_batches([batch]) for batch in batches), str(path), meta.num_rows)
+        whole = pa.schema(zip(distinct_names(names), file.schema_arrow.types, strict=True))
+        for rows in _numbered((pa.Table.from_batches([batch]) for batch in batches), str(path), meta.num_rows):
+            yield replace(rows, whole_schema=whole)
 
 
 def read_arrow(path: Path, request: Request) -> Iterator[Rows]:

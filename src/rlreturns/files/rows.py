@@ -83,6 +83,7 @@ class Rows:
         progress: the share of the file that has been read.
         notes: sentences on whatever the reader left out.
         notation: how the file writes numbers, if it is text with no types of its own.
+        whole_schema: every column of the file, where `table` holds only those selected.
     """
 
     table: pa.Table
@@ -91,6 +92,7 @@ class Rows:
     progress: float = 1.0
     notes: tuple[str, ...] = ()
     notation: cells.Notation = field(default_factory=cells.Notation)
+    whole_schema: pa.Schema | None = None
 
     def __len__(self) -> int:
         return self.table.num_rows

@@ -10,11 +10,11 @@ from rlreturns.files import cells
 from rlreturns.files.rows import Rows
 
 
-def natural_schema(rows: Rows) -> pa.Schema:
-    """Return the rows' schema, with the columns of a text file typed by what they hold."""
-    if not rows.notation.untyped:
-        return rows.table.schema.remove_metadata()
-    return pa.schema([(name, _natural_type(rows.column(name), rows.notation)) for name in rows.names])
+def natural_schema(rows: Rows, typed: bool = True) -> pa.Schema:
+    """Return the schema of the rows' file. If `typed`, or if it has decimal commas, text is typed by what it holds."""
+    if rows.notation.untyped and (typed or "," in (rows.notation.decimal, rows.notation.likely)):
+        return pa.schema([(name, _natural_type(rows.column(name), rows.notation)) for name in rows.names])
+    return merged(filter(None, [rows.whole_schema, rows.table.schema]))
 
 
 def _natural_type(column: pa.Array, notation: cells.Notation) -> pa.DataType:

@@ -1,0 +1,73 @@
+"""Grouping rows by several integer columns, at the speed of one vectorised sort."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from rlreturns.files import cells
+
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Records = NDArray[Any]
+
+
+def packed(columns: Sequence[NDArray[Any]], length: int) -> Ints:
+    """Return one number for each row, equal where all columns are, and small enough for `stable_order`."""
+    room = 1 << (62 - length.bit_length())
+    key, size = np.zeros(length, dtype=np.int64), 1
+    for column in columns if length else ():
+        low, high = int(column.min()), int(column.max())
+        if low == high:
+            continue
+        codes, count = (column.astype(np.int64) - low, high - low + 1) if high - low < 1 << 31 else _dense(column)
+        key, size = (key * count + codes if size > 1 else codes), size * count
+        if size > min(room, 1 << 31):
+            key, size = _dense(key)
+    return key
+
+
+def _dense(column: NDArray[Any]) -> tuple[Ints, int]:
+    """Replace values by their ranks. Hashing first leaves only the distinct values to sort."""
+    encoded = pc.dictionary_encode(cells.to_arrow(column))
+    distinct = cells.to_numpy(encoded.dictionary)
+    ranks = np.empty(len(distinct), dtype=np.int64)
+    ranks[np.argsort(distinct)] = np.arange(len(distinct))
+    return ranks[cells.to_numpy(encoded.indices)], len(distinct)
+
+
+def stable_order(key: Ints) -> Ints:
+    """Return the order that sorts a `packed` key, keeping equal keys as they come.
+
+    Sorting the keys with each row's index in their low bits is several times faster than a stable argsort.
+    """
+    bits = len(key).bit_length()
+    kind = np.uint32 if int(key.max(initial=0)).bit_length() + bits <= 32 else np.int64
+    tagged = key.astype(kind)
+    tagged <<= bits
+    tagged |= np.arange(len(key), dtype=kind)
+    tagged.sort()
+    tagged &= (1 << bits) - 1
+    return tagged.astype(np.int64, copy=False)
+
+
+def changes(columns: Sequence[NDArray[Any]], length: int) -> Bools:
+    """Return which rows differ from the row before in any column. The first row does."""
+    changed = np.zeros(length, dtype=bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def previous(values: NDArray[Any], first: Any = 0) -> NDArray[Any]:
+    """Return each entry's predecessor."""
+    return np.concatenate([np.full(min(len(values), 1), first, values.dtype), values[:-1]])
+
+
+def following(values: NDArray[Any], last: Any = 0) -> NDArray[Any]:
+    """Return each entry's successor."""
+    return np.concatenate([values[1:], np.full(min(len(values), 1), last, values.dtype)])

@@ -1,0 +1,259 @@
+"""Cutting a batch of rows into runs: stretches of steps that belong together however the log is read.
+
+A run has one id, a counter that rises evenly, and no flag inside. Whatever needs the whole log (is this a restart or
+a shuffle? does the episode go on in another batch?) is then decided between runs, which are few.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlreturns.episodes.dialects import Roles
+from rlreturns.episodes.keys import Bools, Floats, Ints, Records, changes, packed, stable_order
+from rlreturns.episodes.options import LogOptions
+from rlreturns.episodes.sources import Batch
+from rlreturns.files import cells
+from rlreturns.files.rows import Rows
+
+# A run's marks: the flags on its last row, those on its first, and what kind of log it comes from.
+TERMINATED, TRUNCATED, DONE, FIRST, BAD_REWARD = 1, 2, 4, 8, 16
+ENDED = TERMINATED | TRUNCATED | DONE
+HAS_ID, HAS_STEP, HAS_ENDS, HAS_FIRST, HAS_ENV, TOTALS, JOINED, SHUFFLED = (1 << bit for bit in range(5, 13))
+
+_FIELDS = [
+    *((name, "i8") for name in ("id", "first_row", "last_row", "first_step", "last_step")),
+    *((name, "f8") for name in ("total", "span", "start")),
+    *((name, "i4") for name in ("lane", "rows", "pause", "marks")),
+]
+_VALUE_FIELDS = [(name, "f8") for name in ("value", "next_value", "advantage")]
+_SHORT_RUN = 64
+_LONG_BATCH = 10_000
+_SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a log is read for.
+
+    Attributes:
+        gamma: None where only the episodes are wanted.
+        lam: None where no advantages are wanted.
+        at_truncation: what follows a cut, for advantages.
+        audit: faults become findings, where otherwise they are errors.
+        labels: more columns that separate episodes.
+        keep: more columns to read, or None for all.
+        typed: work out types for the columns of text files.
+    """
+
+    options: LogOptions
+    gamma: float | None = None
+    lam: float | None = None
+    at_truncation: str = "bootstrap"
+    audit: bool = False
+    labels: tuple[str, ...] = ()
+    keep: tuple[str, ...] | None = ()
+    typed: bool = False
+
+
+@dataclass
+class Cut:
+    """A batch in runs. Run `i` is the entries `offsets[i]:offsets[i + 1]` of each column, or of the rows in `order`.
+
+    A run's `lane` indexes `lanes`, the values of the lane columns. Its `id` indexes `ids`, if that is a list.
+    """
+
+    runs: Records
+    lanes: list[tuple[Any, ...]]
+    ids: list[Any] | None
+    order: Ints | None
+    offsets: Ints
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    largest_reward: float = 0.0
+
+    def ends(self) -> Bools:
+        """Return which entries are the last of a run."""
+        last = np.zeros(self.offsets[-1], dtype=bool)
+        last[self.offsets[1:] - 1] = True
+        return last
+
+
+def cut(batch: Batch, job: Job) -> Cut:
+    """Cut a batch into runs, and check each cell that has a role."""
+    rows, roles = batch.rows, batch.roles
+    columns = _numbers(rows, roles, job)
+    marks = _marks(batch, columns["reward"], job)
+    if (marks & BAD_REWARD).any() if job.audit or job.options.filler else False:
+        columns["reward"] = np.where(marks & BAD_REWARD, 0.0, columns["reward"])
+    keys, names = _keys(rows, roles)
+    order, opens = _grouped(keys, len(rows))
+    steps = _steps(rows, roles.step) if roles.step else None
+    if order is not None:
+        columns = {name: column[order] for name, column in columns.items()}
+        marks, steps = marks[order], None if steps is None else steps[order]
+    offsets = _offsets(opens, marks, steps, roles, job)
+    first, last = offsets[:-1], offsets[1:] - 1
+    first_row, last_row = (first, last) if order is None else (order[first], order[last])
+
+    runs = np.zeros(len(first), _FIELDS + (_VALUE_FIELDS if job.lam is not None else []))
+    runs["first_row"], runs["last_row"] = first_row + batch.start, last_row + batch.start
+    runs["rows"] = runs["span"] = np.diff(offsets)
+    runs["marks"] = (marks[last] & ENDED | marks[first] & (FIRST | BAD_REWARD)).astype(np.int32) | _kind(roles, job)
+    if steps is not None:
+        runs["first_step"], runs["last_step"] = steps[first], steps[last]
+    if order is not None and not roles.env:
+        pauses = np.diff(order, prepend=0)
+        pauses[first] = 0
+        runs["pause"] = np.maximum.reduceat(pauses, first)
+    ids = None
+    if roles.episode:
+        runs["id"], ids = keys.pop()[first_row], names.pop()
+    runs["lane"], lanes = _lanes([key[first_row] for key in keys], names, len(runs))
+    largest = float(np.abs(columns["reward"]).max()) if job.audit else 0.0
+    return Cut(runs, lanes, ids, order, offsets, columns, largest)
+
+
+def _numbers(rows: Rows, roles: Roles, job: Job) -> dict[str, Floats]:
+    columns = {"reward": rows.numbers(roles.reward)}
+    for role in ("duration", "length"):
+        if name := getattr(roles, role):
+            columns[role] = rows.finite(name)
+            if (negative := columns[role] < 0).any():
+                raise rows.refusal(name, int(negative.argmax()), f"a {role} of 0 or more")
+    if job.lam is not None or job.gamma is None:
+        if roles.value:
+            columns["value"] = rows.finite(roles.value) if job.options.value else rows.numbers(roles.value)
+        if roles.next_value:
+            columns["next_value"] = rows.numbers(roles.next_value)
+    return columns
+
+
+def _marks(batch: Batch, rewards: Floats, job: Job) -> NDArray[np.uint8]:
+    rows, roles = batch.rows, batch.roles
+    marks = np.full(len(rows), DONE if roles.totals else 0, dtype=np.uint8)
+    done = TRUNCATED if roles.terminated else TERMINATED if roles.truncated else DONE
+    for role, mark in (("terminated", TERMINATED), ("truncated", TRUNCATED), ("done", done), ("first", FIRST)):
+        for name in getattr(roles, role):
+            flags = rows.flags(name, f"Correct the cell, or pass --{role} none to ignore the column.")
+            if role == "done":  # It says why only where the other flags are silent, and only beside just one of them.
+                flags, mark = flags & (marks == 0), DONE if roles.terminated and roles.truncated else mark
+            marks |= flags.view(np.uint8) * np.uint8(mark)
+    if batch.limits is not None:
+        marks[batch.limits] |= TRUNCATED
+    if not (finite := np.isfinite(rewards)).all():
+        if not job.audit and job.options.filler in (None, "none"):
+            raise rows.refusal(roles.reward, int(finite.argmin()), "a finite number", MISSING_REWARD)
+        marks[~finite] |= BAD_REWARD
+    return marks
+
+
+MISSING_REWARD = (
+    "Correct the cell, or name another column with --reward. If each episode has a row that is no step, pass "
+    "--filler first or --filler last. `rlreturns check` lists every such row."
+)
+
+
+def _keys(rows: Rows, roles: Roles) -> tuple[list[Ints], list[list[Any] | None]]:
+    """Return the codes and the names of each lane column, and then of the id."""
+    keys, names = [], []
+    for name in (*roles.lanes, *filter(None, [roles.episode])):
+        role = "episode" if name == roles.episode else dict(roles.guessed).get(name, "env")
+        codes, spelled = rows.codes(name, f"Correct the cell, or pass --{role} none to ignore the column.")
+        if spelled and role == "episode" and str(spelled[codes[-1]]).casefold().replace(" ", "") in _SUMMARY_ROWS:
+            raise rows.refusal(name, len(rows) - 1, "an episode's id", "Remove this row of totals.")
+        keys.append(codes)
+        names.append(spelled)
+    return keys, names
+
+
+def _steps(rows: Rows, name: str) -> Ints:
+    if (steps := cells.whole_numbers(rows.column(name))) is not None:
+        return steps
+    numbers = rows.numbers(name)
+    if not (whole := (numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all():
+        remedy = "Correct the cell, or pass --step none to take the rows in file order."
+        raise rows.refusal(name, int(whole.argmin()), "a whole step number", remedy)
+    return numbers.astype(np.int64)
+
+
+def _grouped(keys: list[Ints], length: int) -> tuple[Ints | None, Bools]:
+    """Return the order that brings equal keys together, or None if they mostly are, and where the key then changes."""
+    opens = changes(keys, length)
+    if np.count_nonzero(opens) * _SHORT_RUN <= length:
+        return None, opens
+    key = packed(keys, length)
+    if (key[1:] >= key[:-1]).all():
+        return None, opens
+    order = stable_order(key)
+    return order, changes([key[order]], length)
+
+
+def _offsets(opens: Bools, marks: NDArray[np.uint8], steps: Ints | None, roles: Roles, job: Job) -> Ints:
+    opens = np.append(opens, True)
+    opens[1:] |= marks & (ENDED | BAD_REWARD) != 0
+    opens[:-1] |= marks >= FIRST
+    if steps is not None:
+        rises = steps[1:] - steps[:-1]
+        opens[1:-1] |= rises != _stride(rises)
+    # A row that may turn out to be filler, or the end of an episode that needs a bootstrap, becomes a run by itself.
+    if job.options.filler in ("first", "autoreset"):
+        opens[1:] |= opens[:-1].copy()
+    if job.options.filler == "last" or job.lam is not None or job.audit:
+        opens[:-1] |= opens[1:].copy()
+    return np.flatnonzero(opens)
+
+
+def _stride(rises: Ints) -> int:
+    """Return the counter's usual rise. Without this, a log that skips frames would have as many runs as rows."""
+    if len(rises) < _LONG_BATCH:
+        return 1
+    sample = rises[:_LONG_BATCH:10]
+    usual = int(np.sort(sample)[len(sample) // 2])
+    return usual if usual > 1 and (sample == usual).mean() > 0.7 else 1
+
+
+def _kind(roles: Roles, job: Job) -> int:
+    return (
+        HAS_ID * bool(roles.episode or job.options.one_episode)
+        | HAS_STEP * bool(roles.step)
+        | HAS_ENDS * bool(roles.terminated or roles.truncated or roles.done or job.options.episode_length)
+        | HAS_FIRST * bool(roles.first)
+        | HAS_ENV * bool(roles.env)
+        | TOTALS * roles.totals
+    )
+
+
+def _lanes(keys: list[Ints], names: list[list[Any] | None], count: int) -> tuple[Ints | int, list[tuple[Any, ...]]]:
+    """Number the distinct combinations of lane columns, and spell each one out."""
+    if not keys:
+        return 0, [()]
+    _, examples, lanes = np.unique(packed(keys, count), return_index=True, return_inverse=True)
+    spelled = [
+        [code if known is None else known[code] for code in key[examples].tolist()]
+        for key, known in zip(keys, names, strict=True)
+    ]
+    return lanes, list(zip(*spelled, strict=True))
+
+
+def with_limits(batches: Iterable[Batch], job: Job) -> Iterator[Batch]:
+    """Mark the steps at which `--episode-length` cuts, counting in each lane from its last end."""
+    length = job.options.episode_length
+    if length is None:
+        yield from batches
+        return
+    length += job.options.filler in ("first", "last")
+    plain = Job(replace(job.options, filler="none"), audit=True)
+    counts: dict[tuple[Any, ...], int] = {}
+    for batch in batches:
+        pieces = cut(batch, plain)
+        before = []
+        for lane, rows, marks in pieces.runs[["lane", "rows", "marks"]].tolist():
+            key = pieces.lanes[lane]
+            before.append(0 if marks & FIRST else counts.get(key, 0))
+            counts[key] = 0 if marks & ENDED else before[-1] + rows
+        seen = np.arange(1, len(batch.rows) + 1) + np.repeat(before - pieces.offsets[:-1], pieces.runs["rows"])
+        limits = np.empty(len(seen), dtype=bool)
+        limits[slice(None) if pieces.order is None else pieces.order] = seen % length == 0
+        yield replace(batch, limits=limits)
