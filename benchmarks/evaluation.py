@@ -15,22 +15,12 @@ import polars as pl
 
 import rlreturns as rr
 from benchmarks.interval_coverage import scores
-from rlreturns.display.tables import Table
+from benchmarks.timing import print_header, print_row, race
 
 # A small parent starts the command, since a child's peak memory counts from its parent's.
 LAUNCH = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-
-
-def seconds(work, repeats=1):
-    """Return the best time of several calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def episodes_of(matrix):
@@ -48,13 +38,17 @@ def bootstrap():
         a = rng.lognormal(size=(runs, tasks))
         ours = partial(rr.evaluate, episodes_of(a), gamma=1, resamples=50_000)
         theirs = partial(peer.interquartile_mean, a, 50_000)
-        rows.append((f"interquartile mean, {runs} x {tasks}, 50,000 resamples", seconds(ours, 5), seconds(theirs)))
+        rows.append((f"interquartile mean, {runs} x {tasks}, 50,000 resamples", ours, theirs))
     a, b = rng.lognormal(size=(2, 10, 26))
     ours = partial(rr.compare, {"a": episodes_of(a), "b": episodes_of(b)}, gamma=1, resamples=2000)
     theirs = partial(peer.probability_of_improvement, a, b, 2000)
-    rows.append(("probability of improvement, 10 x 26, 2,000 resamples", seconds(ours, 5), seconds(theirs)))
-    cells = [(name, round(ours, 4), round(theirs, 2), f"{theirs / ours:.0f}x") for name, ours, theirs in rows]
-    print(Table(["case", "rlreturns (s)", "rliable (s)", "ratio"], cells), end="\n\n")
+    rows.append(("probability of improvement, 10 x 26, 2,000 resamples", ours, theirs))
+    print_header("Runs x tasks", "rlreturns (ms)", "rliable (ms)", "Ratio")
+    for name, ours, theirs in rows:
+        ours_took, start = race({"ours": ours})["ours"], time.perf_counter()
+        theirs()  # It takes seconds, so once will do.
+        theirs_took = time.perf_counter() - start
+        print_row(name, f"{ours_took * 1e3:.1f}", f"{theirs_took * 1e3:.0f}", f"{theirs_took / ours_took:.0f}x")
 
 
 def write_log(path, policy, episodes, steps, columns):
@@ -78,7 +72,7 @@ def report():
         ("the same in 20 tasks, no seeds", 100_000, 20, "parquet", {"task": (1, 20)}),
         ("100,000 episodes of 100 steps, Parquet", 100_000, 100, "parquet", {}),
     ]
-    rows = []
+    print_header("Each of four policies", "Seconds", "Peak MB")
     for name, episodes, steps, suffix, columns in cases:
         with tempfile.TemporaryDirectory() as folder:
             paths = [Path(folder, f"policy{policy}.{suffix}") for policy in range(4)]
@@ -88,8 +82,7 @@ def report():
             command += ["--report", Path(folder, "report.html")]
             start = time.perf_counter()
             kilobytes = int(subprocess.check_output([sys.executable, "-c", LAUNCH, *command]))
-            rows.append((name, round(time.perf_counter() - start, 1), round(kilobytes * 1024 / 1e6)))
-    print(Table(["each of four policies", "seconds", "peak MB"], rows))
+            print_row(name, round(time.perf_counter() - start, 1), round(kilobytes * 1024 / 1e6))
 
 
 if __name__ == "__main__":

@@ -1,19 +1,21 @@
 """How often the default 95% interval holds the true value, and how often equal policies get a verdict.
 
-Run `python -m benchmarks.interval_coverage`. Every trial goes through `rr.evaluate` or `rr.compare`.
+Run `python -m benchmarks.interval_coverage [means | tasks | verdicts]`.
+Every trial goes through `rr.evaluate` or `rr.compare`.
 """
 
-import argparse
+import sys
 from functools import partial
 
 import numpy as np
 from scipy import stats
 
 import rlreturns as rr
-from rlreturns.display.tables import Table
+from benchmarks.timing import print_header, print_row
 from rlreturns.episodes import Episodes
 
 GAMMA = 0.99
+TRIALS = 10_000
 
 
 def scores(values, **labels):
@@ -116,32 +118,36 @@ def middle_coverage(runs, trials, seed=0):
 
 
 def false_verdicts(draws, policies, trials, seed=0):
-    """Return the share of comparisons of equal policies in which any pair is called better or worse."""
+    """Return the shares of comparisons of equal policies that call some pair "better", and "better" or "worse"."""
     rng = np.random.default_rng(seed)
-    wrong = 0
+    found = []
     for _ in range(trials):
         result = rr.compare({index: draws[index % len(draws)](rng) for index in range(policies)}, gamma=GAMMA)
-        wrong += any(pair.verdict != "can't tell yet" for pair in result.pairs)
-    return wrong / trials
+        verdicts = {pair.verdict for pair in result.pairs}
+        found.append(("better" in verdicts, bool(verdicts & {"better", "worse"})))
+    return np.mean(found, axis=0)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=10_000)
-    trials = parser.parse_args().trials
-    rows = []
+def means():
+    print_header("Data", "Coverage", "Plain t over episodes", "Width against t")
     for name, draw, truth in TARGETS + OTHERS:
-        ours, plain, width = coverage(draw, truth, trials)
-        rows.append((name, f"{ours:.1%}", f"{plain:.1%}", f"{width:.2f}"))
-    print(Table(["data", "coverage", "t over pooled episodes", "width against t"], rows), end="\n\n", flush=True)
-    rows = [(runs, *(f"{share:.1%}" for share in middle_coverage(runs, trials // 5))) for runs in (3, 5, 10, 20)]
-    print(Table(["runs on 8 tasks", "interquartile mean", "improvement"], rows), end="\n\n", flush=True)
-    rows = [
-        (name, f"{false_verdicts(draws, 2, trials):.1%}", f"{false_verdicts(draws, 10, trials // 5):.1%}")
-        for name, draws in EQUALS
-    ]
-    print(Table(["equal policies", "any verdict, 2 policies", "10 policies"], rows))
+        ours, plain, width = coverage(draw, truth, TRIALS)
+        print_row(name, f"{ours:.1%}", f"{plain:.1%}", f"{width:.2f}")
+
+
+def tasks():
+    print_header("Runs on 8 tasks", "Interquartile mean", "Probability of improvement")
+    for runs in (3, 5, 10, 20):
+        print_row(runs, *(f"{share:.1%}" for share in middle_coverage(runs, TRIALS // 5)))
+
+
+def verdicts():
+    print_header("Equal policies", '2: "better"', "2: either", '10: "better"', "10: either")
+    for name, draws in EQUALS:
+        shares = [*false_verdicts(draws, 2, TRIALS), *false_verdicts(draws, 10, TRIALS // 5)]
+        print_row(name, *(f"{share:.1%}" for share in shares))
 
 
 if __name__ == "__main__":
-    main()
+    for table in sys.argv[1:] or ["means", "tasks", "verdicts"]:
+        {"means": means, "tasks": tasks, "verdicts": verdicts}[table]()

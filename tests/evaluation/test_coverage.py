@@ -14,4 +14,4 @@ def test_the_default_interval_covers(case, limits):
 @pytest.mark.parametrize(("policies", "trials"), [(2, 600), (10, 100)])
 @pytest.mark.parametrize("name", ["normal, 5 episodes", "5 seeds that differ", "lognormal, 10 episodes against 100"])
 def test_equal_policies_seldom_get_a_verdict(name, policies, trials):
-    assert false_verdicts(dict(EQUALS)[name], policies, trials) <= 0.05
+    assert false_verdicts(dict(EQUALS)[name], policies, trials)[1] <= 0.05

@@ -15,7 +15,7 @@ from rlreturns.episodes import Episodes
 Indices = NDArray[np.int64]
 
 IGNORABLE = ("run", "task", "value")
-_ORIGINS = ("file", "source")  # Labels that every log read from files has, without being columns of it.
+_FILE = "file"  # A label that every log read from files has, without being a column of it.
 _SUFFIXES = re.compile(r"(\.monitor)?\.[A-Za-z][A-Za-z0-9]*(\.(gz|bz2|zst|lz4|xz))?$")
 
 
@@ -62,8 +62,8 @@ def load(source: Any, roles: Roles, options: Mapping[str, Any]) -> Episodes:
         return source
     from rlreturns.episodes import read_episodes
 
-    named = {role: name for role, name in (("run", roles.run), ("task", roles.task)) if name and name not in _ORIGINS}
-    return read_episodes(source, labels=[name for name in roles.named_by if name not in _ORIGINS], **named, **options)
+    named = {role: name for role, name in (("run", roles.run), ("task", roles.task)) if name and name != _FILE}
+    return read_episodes(source, labels=[name for name in roles.named_by if name != _FILE], **named, **options)
 
 
 def split(source: Any, roles: Roles, options: Mapping[str, Any], *, most: int) -> list[Group]:
@@ -117,9 +117,9 @@ def _describe(log: Episodes, roles: Roles, *, read: bool) -> dict[str, Any]:
     """Return the fields that all groups of one log share. If it was `read` here, named columns are under their role."""
 
     def number(role: str, name: str | None) -> tuple[list[str], Indices]:
-        if role in roles.ignore or (name is None and role not in log.labels):
+        if role in roles.ignore or (name or "").lower() == "none" or (name is None and role not in log.labels):
             return [], np.zeros(len(log), np.int64)
-        return numbered(_label(log, role if name is None or (read and name not in _ORIGINS) else name))
+        return numbered(_label(log, role if name is None or (read and name != _FILE) else name))
 
     (run_names, runs), (task_names, tasks) = number("run", roles.run), number("task", roles.task)
     values = [column for column in ("next_value", "value") if column in log.columns and "value" not in roles.ignore]
@@ -139,13 +139,14 @@ def _label(log: Episodes, name: str) -> NDArray[Any]:
 
 def _policies(log: Episodes, by: Sequence[str]) -> tuple[list[str], Indices]:
     """Return the policies' names and each episode's policy: from `by`, a policy column, or the files given."""
+    paths = [_FILE] if by else ["source"]
     by = by or [name for name in ("policy", "source") if name in log.labels][:1]
     if not by:
         return ["policy"], np.zeros(len(log), np.int64)
     columns = []
     for label in by:
         names, codes = numbered(_label(log, label))
-        columns.append((_short_names(names) if label in _ORIGINS else names, codes))
+        columns.append((_short_names(names) if label in paths else names, codes))
     if len(columns) == 1:
         return columns[0]
     keys, codes = np.unique(np.stack([codes for _, codes in columns], axis=1), axis=0, return_inverse=True)
