@@ -1,0 +1,28 @@
+"""`rlreturns explore`: the explorer, in a browser."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rlreturns.cli.output import tell
+
+
+def explore(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Logs, or folders of logs, for the Your data view.")
+    ] = None,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one. [default: 8765, if free]"),
+    ] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Open a local page on which to see what gamma does: to rewards, to a gridworld, and to your own logs."""
+    from rlreturns.explorer.server import serve
+
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        tell("The explorer is running at that address. Press Ctrl+C to stop it.")
+
+    serve(files or [], port=port, browser=not no_browser, announce=announce)

@@ -1,0 +1,1 @@
+"""Teaching material: the lessons and questions of the explorer's course, and the practice files."""

@@ -1,0 +1,132 @@
+"""The Your data view, in Chromium."""
+
+# ruff: noqa: RUF001
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from rlreturns.explorer import limits, logs
+from rlreturns.explorer.answers import data
+from rlreturns.explorer.settings import Settings
+from rlreturns.explorer.shelf import Shelf
+from tests.explorer.harness import explorer
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def log(episodes, header="episode,reward,terminated"):
+    rows = [f"{i},{x},{t == len(one) - 1}" for i, one in enumerate(episodes) for t, x in enumerate(one)]
+    return "\n".join([header, *rows])
+
+
+@pytest.fixture
+def data_view(visit, server):
+    """The view, with whatever was dropped on it removed afterwards."""
+    page = visit("data", {"gamma": "0.5"})
+    expect(page.get_by_text("200 MB each")).to_be_visible()
+    yield page
+    for file in page.request.post(f"{server.address}api/audit", data={"gamma": "1"}).json()["files"]:
+        page.request.post(f"{server.address}api/remove", data={"id": file["id"]})
+
+
+def choose(page, name, text):
+    page.get_by_label("Log files").set_input_files({"name": name, "mimeType": "text/csv", "buffer": text.encode()})
+    expect(page.get_by_role("checkbox", name=name)).to_be_visible()
+
+
+def drop(page, name, text):
+    script = (
+        "([name, text]) => { const held = new DataTransfer(); held.items.add(new File([text], name)); return held }"
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": page.evaluate_handle(script, [name, text])})
+
+
+def test_named_files_are_audited_listed_and_compared(visit, tmp_path):
+    (tmp_path / "now.csv").write_text(log([[1], [1, 0], [1]]))
+    (tmp_path / "later.csv").write_text(log([[0, 0, 4], [0, 0, 4, 0]]))
+    with explorer("now.csv", "later.csv", cwd=tmp_path) as server:
+        assert server.address.endswith("#/data")
+        page = visit("data", {"gamma": "0.9"}, at=server, viewport={"width": 360, "height": 740})
+        expect(page.get_by_text("No findings")).to_have_count(2)
+        expect(page.get_by_role("row", name="later 2 7 3.24")).to_be_visible()
+        expect(page.locator(".mark")).to_have_accessible_name("At γ = 0.5, later overtakes now, which may be noise.")
+        expect(page.locator(".plot .legendtext")).to_contain_text(["later", "now"])
+        page.get_by_label("Gamma", exact=True).fill("0.25")
+        expect(page.get_by_role("row", name="later 2 7 0.25")).to_be_visible()
+        page.get_by_label("Next episode").click()
+        expect(page.get_by_role("button", name="2", exact=True)).to_have_attribute("aria-pressed", "true")
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.get_by_role("checkbox", name="later.csv").uncheck()
+        expect(page.get_by_text("To compare policies")).to_be_visible()
+        page.close()
+
+
+def test_a_file_dropped_on_any_view_is_opened_and_its_text_stays_text(data_view):
+    page = data_view
+    page.get_by_role("link", name="World").click()
+    expect(page.get_by_role("grid")).to_be_visible()
+    drop(page, f"{MARKUP}.csv", f"policy,episode,reward\n{MARKUP},<b>,1\n{MARKUP},2,3\n<b>b</b>,1,2\n<b>b</b>,2,5")
+    expect(page.get_by_role("checkbox", name=f"{MARKUP}.csv")).to_be_visible()
+    expect(page.get_by_role("cell", name=MARKUP, exact=True).first).to_be_visible()
+    expect(page.locator(".plot .legendtext")).to_contain_text(["<b>b</b>", MARKUP])
+    assert page.locator("main img, td b").count() == 0
+    assert "rlreturns-" not in page.locator("main").inner_text()
+
+
+def test_the_audit_finds_a_hidden_time_limit(data_view):
+    choose(data_view, "limit.csv", log([[1] * 50] * 20))
+    expect(data_view.locator(".findings")).to_contain_text("looks like a time limit (limit.csv, rows 51, 101")
+    expect(data_view.locator(".findings")).to_contain_text("would move a return by up to 1.")
+
+
+def test_an_unreadable_file_says_why_and_leaves_the_others(data_view):
+    page = data_view
+    choose(page, "good.csv", log([[2, 0, 8], [4]]))
+    choose(page, "odd.csv", log([[1, 2], [3]], "episode,treats,terminated"))
+    expect(page.get_by_text("Left out.").locator("..")).to_contain_text("--reward")
+    expect(page.get_by_role("row", name="good 2 4 4")).to_be_visible()
+    page.get_by_label("Remove good.csv").click()
+    page.get_by_text("Name the columns").click()
+    page.get_by_label("--reward").fill("treats")
+    expect(page.get_by_role("row", name="odd 2 3 2.5")).to_be_visible()
+
+
+def test_the_example_has_a_crossover(data_view):
+    data_view.get_by_role("button", name="Try an example").click()
+    expect(data_view.locator(".mark").last).to_have_attribute("title", re.compile("patient overtakes hasty"))
+
+
+def shown(tmp_path, text, answer=data.episode, **settings):
+    (tmp_path / "log.csv").write_text(text)
+    return answer(Shelf([tmp_path / "log.csv"], tmp_path), Settings({"gamma": "0.5", "shown": "1"} | settings))
+
+
+def test_an_episodes_returns_follow_its_durations(tmp_path):
+    answer = shown(tmp_path, "episode,reward,lasted\n0,1,3\n0,8,1", duration="lasted")
+    assert answer["returns"].tolist() == [2, 8]
+
+
+def test_a_long_episode_is_thinned_without_losing_a_spike(tmp_path):
+    rewards = np.zeros(20_001)
+    rewards[[7, 12_345]] = 9, -4
+    answer = shown(tmp_path, log([rewards]))
+    assert len(answer["steps"]) < 6000
+    assert answer["steps"][answer["rewards"] != 0].tolist() == [7, 12_345]
+
+
+def test_a_log_of_totals_says_why_it_needs_gamma_1(tmp_path):
+    monitor = '#{"t_start": 0}\nr,l,t\n3,10,0.1\n5,12,0.2\n'
+    assert "Use gamma 1" in shown(tmp_path, monitor, data.policies)["blocks"][0]["text"]
+    assert shown(tmp_path, monitor, data.policies, gamma="1")["blocks"][1]["rows"][0][:4] == ["log", "2", "22", "4"]
+    assert shown(tmp_path, monitor)["table"]["rows"][1][-2:] == ["5", "-"]
+
+
+def test_too_long_a_log_is_audited_but_not_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LOG_STEPS", 3)
+    monkeypatch.setattr(logs, "_read", None)
+    (file,) = shown(tmp_path, log([[1, 2, 3], [4]]), data.audit)["files"]
+    assert "4 steps, and the explorer holds up to 3" in file["problem"]
+    assert file["notes"]
