@@ -21,7 +21,7 @@ _NAMES = {
     "off_policy_returns eligibility_traces autoreset_mask",
     "diagnosis": "verify",
     "discounting": "explain discount half_life horizon continuing_return tail_bound crossovers",
-    "episodes": "Episodes read_episodes collect",
+    "episodes": "Episodes read_episodes collect returns_table write_returns check_log",
     "evaluation": "evaluate compare",
     "mdp": "MDP gridworld named_model solve policy_values simulate monte_carlo td_lambda breakpoints",
 }

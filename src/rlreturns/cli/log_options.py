@@ -13,9 +13,10 @@ import typer
 from rlreturns.episodes.findings import LogWarning
 from rlreturns.episodes.options import LogOptions
 
-__all__ = ["LogOptions", "Logs", "with_log_options"]
+__all__ = ["LogOptions", "Logs", "Scheduler", "with_log_options"]
 
 Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Files, folders or globs.", show_default=False)]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the files over this Dask cluster.")]
 _SWITCHES = {"join_files": "--join-files/--separate-files"}
 
 

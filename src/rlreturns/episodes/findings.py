@@ -49,7 +49,7 @@ WORDING = {
     ),
     "unfinished": (
         "{episodes} unfinished where the log stops",
-        "Their rows are kept, but averages leave them out.",
+        "Such episodes keep their rows, but stay out of averages.",
         "If rewards went on at each episode's average, that",
     ),
 }
@@ -79,6 +79,11 @@ class Finding:
     effect: float | None = None
 
     @property
+    def title(self) -> str:
+        """The problem, with a capital."""
+        return self.problem[0].upper() + self.problem[1:]
+
+    @property
     def advice(self) -> str:
         """What was made of it, or what to do."""
         return WORDING[self.kind][1]
@@ -102,4 +107,4 @@ class Finding:
         return "" if self.effect is None else f"{WORDING[self.kind][2]} would move a return by up to {self.effect:.6g}."
 
     def __str__(self) -> str:
-        return f"{self.problem[0].upper()}{self.problem[1:]} ({self.where()}). {self.advice}"
+        return f"{self.title} ({self.where()}). {self.advice}"

@@ -15,7 +15,7 @@ from rlreturns.episodes.keys import Ints, Records
 from rlreturns.episodes.overlap import overlapped
 from rlreturns.episodes.runs import Cut, Job, cut, with_limits
 from rlreturns.episodes.scans import reduce_runs
-from rlreturns.episodes.sources import ROW_BITS, Batch, LateColumns, Part, batches, find_parts
+from rlreturns.episodes.sources import ROW_BITS, Batch, LateColumns, Part, batches
 from rlreturns.episodes.spilling import RunStore, Shelf
 from rlreturns.files.schemas import merged, natural_schema
 from rlreturns.files.streams import format_suffix
@@ -68,12 +68,12 @@ class Log:
 
     def __init__(
         self,
-        source: Any,
+        parts: list[Part],
         job: Job,
         progress: Progress = lambda done: None,
         surveyor: Callable[[list[Part], Job], Iterable[Piece]] = survey,
     ) -> None:
-        self.job, self.parts = job, find_parts(source)
+        self.job, self.parts = job, parts
         self._shelf = Shelf()
         try:
             while not self._gather(surveyor(self.parts, job), progress):

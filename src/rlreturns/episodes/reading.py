@@ -17,7 +17,7 @@ from rlreturns.episodes.keys import Ints, Records
 from rlreturns.episodes.log import Log, survey
 from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.runs import HAS_ID, TOTALS, Cut, Job
-from rlreturns.episodes.sources import ROW_BITS, Batch
+from rlreturns.episodes.sources import ROW_BITS, Batch, find_parts
 from rlreturns.episodes.summary import summarise
 from rlreturns.files import cells
 from rlreturns.files.rows import Rows, plain_name
@@ -46,7 +46,7 @@ def read_episodes(source: Any, *, labels: Sequence[str] = (), keep: Sequence[str
     job = Job(LogOptions(**options), labels=tuple(labels), keep=tuple(keep))
     if job.options.filler == "first" and set(keep) & set(_NAMES):
         raise ValueError("With --filler first, a row's state is the one after its reward. Move the states down a row.")
-    with closing(Log(source, job, surveyor=partial(survey, more=partial(_add_kept, keep)))) as log:
+    with closing(Log(find_parts(source), job, surveyor=partial(survey, more=partial(_add_kept, keep)))) as log:
         summary = summarise(log)
         found = np.concatenate(list(log.episodes()))
         found = found.take(np.argsort(found["first_row"]))

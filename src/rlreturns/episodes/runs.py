@@ -89,7 +89,7 @@ def cut(batch: Batch, job: Job) -> Cut:
         columns["reward"] = np.where(marks & BAD_REWARD, 0.0, columns["reward"])
     keys, names = _keys(rows, roles)
     order, opens = _grouped(keys, len(rows))
-    steps = _steps(rows, roles.step) if roles.step else None
+    steps = step_numbers(rows, roles.step) if roles.step else None
     if order is not None:
         columns = {name: column[order] for name, column in columns.items()}
         marks, steps = marks[order], None if steps is None else steps[order]
@@ -168,7 +168,8 @@ def _keys(rows: Rows, roles: Roles) -> tuple[list[Ints], list[list[Any] | None]]
     return keys, names
 
 
-def _steps(rows: Rows, name: str) -> Ints:
+def step_numbers(rows: Rows, name: str) -> Ints:
+    """Return a step counter, however its whole numbers are written."""
     if (steps := cells.whole_numbers(rows.column(name))) is not None:
         return steps
     numbers = rows.numbers(name)

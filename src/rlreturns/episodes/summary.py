@@ -27,6 +27,7 @@ class Summary:
         ends: how many episodes are `terminated`, `truncated`, `unknown` and `unfinished`.
         notes: sentences on how the log was read. The first says which column was taken for what.
         findings: what is doubtful about the episode boundaries.
+        preview: the results for the first rows, where no file was written.
     """
 
     gamma: float | None
@@ -40,6 +41,7 @@ class Summary:
     ends: dict[str, int]
     notes: tuple[str, ...]
     findings: tuple[Finding, ...]
+    preview: Table | None = None
 
     def messages(self) -> tuple[str, ...]:
         """Return the notes, and then the findings as sentences."""
@@ -53,7 +55,8 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the summary as plain values, as `--json` prints it."""
-        return {name: value for name, value in vars(self).items() if name != "findings"} | {"notes": self.messages()}
+        figures = {name: value for name, value in vars(self).items() if name not in ("findings", "preview")}
+        return figures | {"notes": list(self.messages())}
 
     def table(self) -> Table:
         """Return the figures as a table."""

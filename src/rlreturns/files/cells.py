@@ -53,10 +53,11 @@ def to_numpy(column: pa.Array) -> NDArray[Any]:
     return np.from_dlpack(column)
 
 
-def to_arrow(array: NDArray[Any]) -> pa.Array:
+def to_arrow(array: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
     """Return a flat array of numbers or flags as a column, likewise without importing pandas."""
     data = np.packbits(array, bitorder="little") if array.dtype == bool else np.ascontiguousarray(array)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, pa.py_buffer(data)])
+    validity = None if valid is None else to_arrow(valid).buffers()[1]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [validity, pa.py_buffer(data)])
 
 
 def is_text(kind: pa.DataType) -> bool:
