@@ -32,7 +32,7 @@ def test_seeds_decide_and_not_their_episodes():
     a, b = (scores(np.repeat(means, 100), run=np.repeat([1, 2, 3], 100)) for means in ([10, 20, 30], [15, 25, 35]))
     row = pair(a, b)
     assert (row.verdict, row.unit) == ("can't tell yet", "run")
-    assert row.more == approx(64 - 3, abs=2)  # Cohen's table: 64 in each group for half a standard deviation.
+    assert row.more == approx(64 - 3, rel=0.06)  # Cohen's table: 64 in each group for half a standard deviation.
     assert pair(a, b, ignore="run").verdict == "worse"
 
 
@@ -42,6 +42,13 @@ def test_the_episodes_asked_for_tell_about_four_times_in_five():
     size = 10 + pair(scores(unit + 0.4), scores(unit)).more
     verdicts = [pair(scores(rng.normal(0.4, 1, size)), scores(rng.normal(0, 1, size))).verdict for _ in range(300)]
     assert 0.72 < verdicts.count("better") / 300 < 0.88
+
+
+def test_the_episodes_asked_for_allow_for_how_little_three_of_them_say():
+    few, many = [20, 26, 56], [20, 200, 200, 200] * 6
+    size = 3 + pair(scores(few), scores(many), confidence=0.99).more
+    assert 4 < size < 20
+    assert pair(scores(np.resize(few, size)), scores(many), confidence=0.99).verdict == "worse"
 
 
 def test_equal_returns_can_still_win_given_enough_episodes():

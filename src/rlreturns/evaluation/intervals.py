@@ -25,7 +25,7 @@ class Scatter(NamedTuple):
     """The standard error that it adds."""
     skew: Floats
     """The skewness of its mean."""
-    freedom: int
+    freedom: float
     share: float
     """The variance that it would add if every unit had variance 1."""
 
@@ -33,8 +33,8 @@ class Scatter(NamedTuple):
 class Count(NamedTuple):
     """An outcome that came up `hits` times in `trials`, and adds `size` times its probability to the estimate."""
 
-    hits: int
-    trials: int
+    hits: float
+    trials: float
     size: Floats
 
 
@@ -48,10 +48,14 @@ class Estimate:
     floor: float = -np.inf
     ceiling: float = np.inf
     of_runs: bool = False
+    pooled: tuple[Scatter, ...] = ()
+    """Another account of the scatter. On each side, the wider one counts."""
 
     def interval(self, alpha: float) -> tuple[Floats, Floats]:
         """Return the limits at confidence `1 - alpha`. They are NaN where the data give none, and never equal."""
-        below, above = _scatter_margins(self.scatters, alpha) if self.scatters else (0 * self.mean, 0 * self.mean)
+        below = above = np.zeros_like(self.mean)
+        for scatters in filter(None, (self.scatters, self.pooled)):
+            below, above = np.maximum((below, above), _scatter_margins(scatters, alpha))
         for hits, trials, size in self.counts:
             least, most = binomial_limits(hits, trials, alpha)
             down, up = size * (hits / trials - least), size * (most - hits / trials)
@@ -65,6 +69,15 @@ class Estimate:
         errors = [scatter.error for scatter in self.scatters]
         errors += [size * np.sqrt(hits * (trials - hits) / trials**3) for hits, trials, size in self.counts]
         return np.hypot.reduce([0 * self.mean, *errors])
+
+    def grown(self, factor: float) -> "Estimate":
+        """Return the estimate that `factor` times as many units would give, if they looked like these."""
+        scatters = tuple(
+            Scatter(error / factor**0.5, skew / factor**0.5, (freedom + 1) * factor - 1, share / factor)
+            for error, skew, freedom, share in self.scatters
+        )
+        counts = tuple(Count(hits * factor, trials * factor, size) for hits, trials, size in self.counts)
+        return replace(self, scatters=scatters, counts=counts)
 
     def times(self, factor: float) -> "Estimate":
         """Return the estimate of `factor` times this quantity."""
@@ -91,12 +104,13 @@ def total(parts: Sequence[Estimate]) -> Estimate:
 def difference(a: Estimate, b: Estimate) -> Estimate:
     """Return the estimate of `a - b`.
 
-    A small sample that missed a long tail looks both tight and off-centre. So of two samples of the same unit, the
-    smaller is given at least the variance that the two show together.
+    A small sample that missed a long tail looks both tight and off-centre. So for samples of the same unit and unequal
+    size, the interval also contains the one that their pooled variance gives.
     """
-    if a.of_runs == b.of_runs and len(a.scatters) == len(b.scatters):
-        a, b = (replace(x, scatters=tuple(map(_borrowing, x.scatters, y.scatters))) for x, y in ((a, b), (b, a)))
     both = total([a, b.times(-1)])
+    pairs = list(zip(a.scatters, b.scatters, strict=False))
+    if a.of_runs == b.of_runs and any(x.freedom != y.freedom for x, y in pairs):
+        both = replace(both, pooled=tuple(_together(x, y) for x, y in pairs))
     return replace(both, mean=np.where(np.abs(both.mean) <= ROUNDING * np.abs(a.mean), 0.0, both.mean))
 
 
@@ -128,7 +142,7 @@ def of_prizes(won: Floats, *, trials: int, prize: float) -> Estimate:
     return replace(Estimate(worth, (scatter,)).times(hits / trials), counts=(Count(hits, trials, worth),))
 
 
-def binomial_limits(hits: int, trials: int, alpha: float) -> tuple[float, float]:
+def binomial_limits(hits: float, trials: float, alpha: float) -> tuple[float, float]:
     """Return Clopper and Pearson's limits for a probability."""
     least = betaincinv(hits, trials - hits + 1, alpha / 2) if hits else 0.0
     most = betaincinv(hits + 1, trials - hits, 1 - alpha / 2) if hits < trials else 1.0
@@ -153,12 +167,11 @@ def _moments(values: Floats) -> tuple[Floats, Scatter]:
     return np.where(span == 0, values[:, 0], mean), Scatter(error, skew, units - 1, 1 / units)
 
 
-def _borrowing(own: Scatter, other: Scatter) -> Scatter:
-    if own.freedom >= other.freedom:
-        return own
-    weight = other.freedom / (own.freedom + other.freedom)
-    together = np.hypot(own.error * np.sqrt(1 - weight), other.error * np.sqrt(weight * own.share / other.share))
-    return own._replace(error=np.maximum(own.error, together))
+def _together(a: Scatter, b: Scatter) -> Scatter:
+    """Return the scatter of two samples' difference if their units have one variance."""
+    freedom, share = a.freedom + b.freedom, a.share + b.share
+    error = np.hypot(*(x.error * np.sqrt(x.freedom / freedom * share / x.share) for x in (a, b)))
+    return Scatter(error, 0 * error, freedom, share)
 
 
 def _scatter_margins(scatters: Sequence[Scatter], alpha: float) -> tuple[Floats, Floats]:
@@ -168,7 +181,7 @@ def _scatter_margins(scatters: Sequence[Scatter], alpha: float) -> tuple[Floats,
     parts = errors / np.where(error > 0, error, 1.0)
     # Welch's degrees of freedom come out too high when a small sample happens to be tight, so they are capped at what
     # equal variances would give.
-    freedom = np.minimum(_pooled(parts**2, freedoms), _pooled(shares[:, None] * (parts > 0), freedoms))
+    freedom = np.minimum(_satterthwaite(parts**2, freedoms), _satterthwaite(shares[:, None] * (parts > 0), freedoms))
     # The Cornish-Fisher term for skewness. Small samples show far less skew than their source has, so it counts up to
     # four times: the factor that brings ten lognormal episodes above 92% coverage.
     skew = np.minimum(4, 1 + 9 / np.sqrt(freedom)) * sum(skews * parts**3)
@@ -177,7 +190,7 @@ def _scatter_margins(scatters: Sequence[Scatter], alpha: float) -> tuple[Floats,
     return error * (t + np.maximum(-stretch, 0)), error * (t + np.maximum(stretch, 0))
 
 
-def _pooled(variances: Floats, freedoms: NDArray[np.int64]) -> Floats:
-    """Return Satterthwaite's degrees of freedom for a sum of variances, given as samples x gammas."""
+def _satterthwaite(variances: Floats, freedoms: Floats) -> Floats:
+    """Return the degrees of freedom for a sum of variances, given as samples x gammas."""
     noise = sum(variances**2 / freedoms[:, None])
     return np.maximum(sum(variances) ** 2 / np.where(noise > 0, noise, 1.0), 1.0)

@@ -8,11 +8,12 @@ from scipy.special import ndtri
 
 from rlreturns.episodes import End
 from rlreturns.evaluation import bootstrap
-from rlreturns.evaluation.intervals import Estimate, Floats, binomial_limits, difference
+from rlreturns.evaluation.intervals import Estimate, Floats, difference
 from rlreturns.evaluation.records import BETTER, UNDECIDED, WORSE, Pair, PolicyValue
 from rlreturns.evaluation.sample import Sample
 
 _POWER = 0.8
+_HOPELESS = 10**12
 
 
 class Measure:
@@ -67,7 +68,6 @@ def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resample
     estimate = difference(a.estimate, b.estimate)
     gap, low, high = (float(x[0]) for x in (estimate.mean, *estimate.interval(alpha)))
     verdict = BETTER if low > 0 else WORSE if high < 0 else UNDECIDED
-    margin = gap - low if gap > 0 else high - gap
     chance = bootstrap.probability_of_improvement(a.scores, b.scores, alpha, resamples) if len(a.scores) > 1 else ()
     return Pair(
         a=a.sample.name,
@@ -77,32 +77,40 @@ def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resample
         low=_number(low),
         high=_number(high),
         verdict=verdict,
-        more=_more(a, b, abs(gap), margin, alpha) if verdict == UNDECIDED and gap and margin > 0 else None,
+        more=_more(a, b, gap, alpha) if verdict == UNDECIDED and gap and low < high else None,
         unit="run" if "run" in (a.unit, b.unit) else "episode",
         crossovers=crossovers,
         **_with_limits("improvement", chance),
     )
 
 
-def _more(a: Measure, b: Measure, gap: float, margin: float, alpha: float) -> int:
+def _more(a: Measure, b: Measure, gap: float, alpha: float) -> int:
     """Return how many units to add to the smaller sample, and to bring the other up to, to detect a true `gap`."""
-    z = -ndtri(alpha / 2)
-    # Each sample's variance of one unit, as a share of the variance that the difference may have.
-    sides = [
-        (side.units, side.units * float(side.estimate.standard_error()[0] * (z + ndtri(_POWER)) / gap) ** 2)
-        for side in (a, b)
-    ]
-    if a.unit != b.unit:  # One policy has a single run, and its runs may be taken to differ as the other's do.
-        fewer, needed = 1, 2 * sides[b.unit == "run"][1]
+    if a.unit != b.unit:  # One policy has a single run. Its runs are taken to differ as the other's do.
+        a = b = a if a.unit == "run" else b
+        fewer = 1
     else:
-        (fewer, variance), (larger, other) = sorted(sides)
-        needed = variance + other if variance + other >= larger else variance / (1 - other / larger)
-    needed += z**2 / 4
-    if a.estimate.counts or b.estimate.counts:  # The allowance for unseen outcomes is no variance, but must shrink too.
-        needed = max(needed, math.log(alpha / 2) / math.log1p(-binomial_limits(0, fewer, alpha)[1] * gap / margin))
-    more = math.ceil(min(max(needed - fewer, 1), 1e15))
-    step = 10 ** max(len(str(more)) - 2, 0)
-    return -(-more // step) * step
+        fewer = min(a.units, b.units)
+
+    def needs(units: int) -> float:
+        """Return the least gap that shows often enough, as a multiple of `gap`."""
+        grown = difference(*(side.estimate.grown(max(units / side.units, 1)) for side in (a, b)))
+        low, high = grown.interval(alpha)
+        margin = grown.mean - low if gap > 0 else high - grown.mean
+        return float((margin + ndtri(_POWER) * grown.standard_error())[0]) / abs(gap)
+
+    # Start from the normal approximation, which asks for too few. With few units the margin falls much faster than
+    # the square root, so each step goes only part of the way.
+    spread = (ndtri(_POWER) - ndtri(alpha / 2)) / gap
+    (_, small), (larger, large) = sorted(
+        (side.units, side.units * float(side.estimate.standard_error()[0] * spread) ** 2) for side in (a, b)
+    )
+    start = small + large if small + large >= larger else small / (1 - large / larger)
+    units = max(fewer + 1, math.ceil(min(start, _HOPELESS)))
+    while (ratio := needs(units)) > 1 and units < _HOPELESS:
+        units = math.ceil(units * min(max(ratio if units > 20 else 1, 1.03), 100))
+    step = 10 ** max(len(str(units - fewer)) - 2, 0)
+    return round((units - fewer) / step) * step
 
 
 def _with_limits(name: str, numbers: tuple[float, ...]) -> dict[str, Any]:

@@ -79,6 +79,8 @@ def verdict(pair: Pair) -> str:
         return f"{pair.a} is {pair.verdict} than {pair.b}"
     if pair.more is None:
         return f"{UNDECIDED}: " + ("too few episodes or seeds" if pair.difference else "the means are equal")
+    if pair.more > 10**9:
+        return f"{UNDECIDED}: the gap is too small for any practical sample"
     unit = {"run": "seed", "episode": "episode"}[pair.unit] + "s" * (pair.more > 1)
     return f"{UNDECIDED}: about {pair.more:,} more {unit} each would tell"
 
