@@ -93,7 +93,8 @@ def _untangle(runs: Records, order: Ints, new_key: Bools, counted: Bools) -> tup
     origin = runs["first_step"][by_step[new_key]][group]
     marks = runs["marks"][order]
     # The same number twice in a row is a repeated row, unless the first of them can be a whole episode.
-    whole = previous(marks & ENDED != 0) | (marks & FIRST != 0) | (marks & (HAS_ID | HAS_ENDS) == 0)
+    apart = (marks & HAS_ID == 0) | (runs["first_row"][order] - previous(runs["last_row"][order]) > 1)
+    whole = previous(marks & ENDED != 0) | (marks & FIRST != 0) | (apart & (marks & HAS_ENDS == 0))
     from_one = (first == 1) & (runs["rows"][order] > 1)
     falls = counted & (rises <= 0)
     restarts = falls & np.where(rises < 0, (first == origin) | from_one, (first == origin) & whole)

@@ -38,10 +38,10 @@ def reduce_runs(cut: Cut, job: Job) -> None:
     runs, first, columns = cut.runs, cut.offsets[:-1], cut.columns
     for name in columns.keys() & {"duration", "length"}:
         runs["span"] = np.add.reduceat(columns[name], first)
+    runs["total"] = np.add.reduceat(columns["reward"], first)
     if job.gamma is None:
         return
     discounts, last = _discounts(cut, job.gamma), cut.ends()
-    runs["total"] = np.add.reduceat(columns["reward"], first)
     runs["start"] = _backward(columns["reward"], discounts, last)[first]
     if job.lam is not None:
         runs["value"] = columns["value"][first]
