@@ -74,7 +74,7 @@ OTHERS = [
     ("lognormal, 5 episodes", partial(lognormal, episodes=5), np.exp(0.5)),
     ("lognormal, 100 episodes", partial(lognormal, episodes=100), np.exp(0.5)),
     ("a late prize 99 times in 100, 50 episodes", partial(prizes, episodes=50, chance=0.99), prize_value(0.99)),
-    ("a late prize 3 times in 10, 20 episodes", partial(prizes, episodes=20, chance=0.3), prize_value(0.3)),
+    ("a late prize 3 times in 10, 10 episodes", partial(prizes, episodes=10, chance=0.3), prize_value(0.3)),
     ("a late prize that shrinks, 10 episodes", partial(prizes, episodes=10, shrinks=0.01), prize_value(shrinks=0.01)),
     ("a late prize, 3 seeds of 5 episodes", partial(prizes, episodes=15, runs=3), prize_value()),
     ("5 seeds on 8 tasks, each lucky on all or none", partial(suite, runs=5, luck=1), 10),

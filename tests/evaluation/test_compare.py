@@ -59,6 +59,12 @@ def test_equal_returns_can_still_win_given_enough_episodes():
     assert pair(log([[1] * 10] * size), log([[1] * 8] * size)).verdict == "better"
 
 
+@pytest.mark.parametrize("wins", [0, 1, 2])
+def test_a_very_late_prize_beats_hardly_any(wins):
+    won, lost = [0] * 400 + [1], [0] * 401
+    assert pair(log([won] * 20), log([won] * wins + [lost] * (20 - wins)), 0.99).verdict == "better"
+
+
 def test_one_episode_or_no_gap_settles_nothing():
     for row in pair(scores([100]), scores([1, 2, 3])), pair(scores([1, 2, 3]), scores([3, 2, 1])):
         assert (row.verdict, row.more) == ("can't tell yet", None)

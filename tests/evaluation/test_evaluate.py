@@ -91,8 +91,8 @@ def test_equal_returns_get_a_wide_interval_and_a_warning(runs):
 def test_zeros_are_sized_by_the_prize_that_another_policy_won():
     assert only(log([[0, 0]] * 10)).high is None
     assert "could have missed" in said(log([[0, 0]] * 10))
-    row = rr.evaluate({"a": log([[0, 0]] * 10), "b": log([[0, 5]])}, gamma=1)["a"]
-    assert (row.low, row.high) == approx((0, 5 * (1 - 0.025**0.1)))
+    row = rr.evaluate({"a": log([[0, 0]] * 10), "b": log([[0, 5]])}, gamma=0.5)["a"]
+    assert (row.low, row.high) == approx((0, 2.5 * (1 - 0.025**0.1)))
 
 
 @pytest.mark.parametrize("scale", [1e-200, -3, 1e150])

@@ -40,7 +40,7 @@ def crossings(samples: list[Sample]) -> dict[tuple[str, str], list[tuple[float, 
     streams = {sample.name: sample.stream(tick, ticks) for sample in samples}
     found = {}
     for a, b in combinations(samples, 2):
-        largest = max(map(abs, a.reach + b.reach))
+        largest = max(-a.reach.least, a.reach.most)
         roots = _roots(streams[a.name], streams[b.name], largest)
         found[a.name, b.name] = roots if whole else _settled(a, b, [root for root, _ in roots], tick)
     return found

@@ -60,10 +60,14 @@ def load(source: Any, roles: Roles, options: Mapping[str, Any]) -> Episodes:
         if options:
             raise ValueError(f"These episodes are already read. Pass {', '.join(options)} to read_episodes instead.")
         return source
+    import pyarrow
+
     from rlreturns.episodes import read_episodes
 
     named = {role: name for role, name in (("run", roles.run), ("task", roles.task)) if name and name != _FILE}
-    return read_episodes(source, labels=[name for name in roles.named_by if name != _FILE], **named, **options)
+    log = read_episodes(source, labels=[name for name in roles.named_by if name != _FILE], **named, **options)
+    pyarrow.default_memory_pool().release_unused()  # Reading leaves it holding about as much as the rewards take.
+    return log
 
 
 def split(source: Any, roles: Roles, options: Mapping[str, Any], *, most: int) -> list[Group]:

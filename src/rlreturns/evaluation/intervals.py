@@ -114,7 +114,7 @@ def difference(a: Estimate, b: Estimate) -> Estimate:
     return replace(both, mean=np.where(np.abs(both.mean) <= ROUNDING * np.abs(a.mean), 0.0, both.mean))
 
 
-def of_sample(values: Floats, *, reach: tuple[float, float], freedom: int | None = None) -> Estimate:
+def of_sample(values: Floats, *, reach: tuple[Floats, Floats], freedom: int | None = None) -> Estimate:
     """Estimate the mean of independent units, given as gammas x units.
 
     Where all units are equal, allow for an unseen outcome that differs from them, either way, by their own size. If
@@ -130,16 +130,13 @@ def of_sample(values: Floats, *, reach: tuple[float, float], freedom: int | None
     return Estimate(mean, (scatter._replace(freedom=freedom or scatter.freedom),), unseen)
 
 
-def of_prizes(won: Floats, *, trials: int, prize: float) -> Estimate:
-    """Estimate the chance of a prize times its mean discounted worth, from the gammas x winners' returns.
-
-    A lone winner says little about how soon a prize comes, so it counts at the undiscounted `prize`.
-    """
+def of_prizes(won: Floats, *, trials: int) -> Estimate:
+    """Estimate the chance of a prize times its mean discounted worth, from the gammas x winners' returns."""
     hits = won.shape[1]
     worth, scatter = _moments(won)
-    if hits == 1:
-        return Estimate(worth / trials, counts=(Count(hits, trials, np.full_like(worth, prize)),))
-    return replace(Estimate(worth, (scatter,)).times(hits / trials), counts=(Count(hits, trials, worth),))
+    return replace(
+        Estimate(worth, (scatter,) if hits > 1 else ()).times(hits / trials), counts=(Count(hits, trials, worth),)
+    )
 
 
 def binomial_limits(hits: float, trials: float, alpha: float) -> tuple[float, float]:

@@ -21,22 +21,26 @@ def scramble(bits: Any) -> Any:
 
 @compiled()
 def survey(rewards: Any, durations: Any, starts: Any, stops: Any) -> Any:
-    """Return each episode's hash, number of non-zero rewards, plain total and span, and the range of all rewards."""
+    """Return each episode's hash, number of non-zero rewards, plain total and span.
+
+    Also return the least and greatest of all rewards and 0, and the earliest time at which anything was paid.
+    """
     hashes = np.empty(len(starts), np.uint64)
     paid = np.empty(len(starts), np.int64)
     totals, spans = np.empty(len(starts)), np.empty(len(starts))
-    least = most = 0.0
+    least, most, earliest = 0.0, 0.0, np.inf
     for i in range(len(starts)):
         bits, count, total, span = np.uint64(0), 0, 0.0, 0.0
         for step in range(starts[i], stops[i]):
             reward = rewards[step]
+            earliest = min(earliest, span if reward != 0 else np.inf)
             span += durations[step] if len(durations) else 1.0
             bits += scramble(np.float64(reward).view(np.uint64) ^ scramble(np.float64(span).view(np.uint64)))
             count += reward != 0
             total += reward
             least, most = min(least, reward), max(most, reward)
         hashes[i], paid[i], totals[i], spans[i] = bits, count, total, span
-    return hashes, paid, totals, spans, (least, most)
+    return hashes, paid, totals, spans, (least, most, earliest)
 
 
 @compiled()

@@ -22,7 +22,7 @@ class Measure:
     def __init__(self, sample: Sample, gamma: float) -> None:
         self.sample, self.gamma = sample, gamma
         self.returns: Floats = sample.returns([gamma])[0]
-        self.estimate: Estimate = sample.estimate(self.returns[None])
+        self.estimate: Estimate = sample.estimate([gamma], self.returns[None])
         self.scores = sample.units.by_task(sample.units.scores(self.returns))
         self.runs = len(np.unique(sample.runs))
         self.unit = "run" if sample.units.are_runs else "episode"

@@ -65,7 +65,7 @@ def _on_outcomes(measure: Measure, row: PolicyValue, alpha: float) -> Iterator[s
         same = "the same on each task" if len(measure.scores) > 1 else "the same"
         missed = percent(binomial_limits(0, units, alpha)[1])
         if row.low is None:
-            remedy = "Nothing in the log says how large it might be, so there is no interval."
+            remedy = "The log does not say what that would be worth, so there is no interval."
         elif measure.sample.prizes:
             remedy = "The interval allows for that."
         else:

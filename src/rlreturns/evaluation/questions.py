@@ -9,7 +9,7 @@ import numpy as np
 from rlreturns.episodes.episodes import totals_refusal
 from rlreturns.evaluation.grouping import Roles, split
 from rlreturns.evaluation.results import Comparison, Evaluation
-from rlreturns.evaluation.sample import Sample
+from rlreturns.evaluation.sample import Reach, Sample
 from rlreturns.parameters import count, fraction
 
 MOST_EVALUATED = 10_000
@@ -106,7 +106,8 @@ def _samples(source: Any, asked: list[float], roles: Roles, options: dict[str, A
     if min(asked) < 1 and any(group.log.totals_only for group in groups):
         raise ValueError(totals_refusal(min(asked)))
     samples = [Sample(group) for group in groups]
-    reach = min(sample.reach[0] for sample in samples), max(sample.reach[1] for sample in samples)
+    least, most_paid, earliest = zip(*(sample.reach for sample in samples), strict=True)
+    reach = Reach(min(least), max(most_paid), min(earliest))
     for sample in samples:
         sample.reach = reach
     return samples

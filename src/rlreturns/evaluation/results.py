@@ -68,7 +68,8 @@ class Evaluation:
             sample = measure.sample
             wanted = np.geomspace(1, len(sample), 60).round() if counts is None else np.asarray(counts)
             x = np.unique(wanted.clip(1, len(sample))).astype(np.int64)
-            estimates = [sample.estimate(measure.returns[None], np.flatnonzero(sample.turns < count)) for count in x]
+            firsts = (np.flatnonzero(sample.turns < count) for count in x)
+            estimates = [sample.estimate([measure.gamma], measure.returns[None], among) for among in firsts]
             curves.append(Curve(sample.name, x.astype(np.float64), *gammas.limits(estimates, self._alpha)))
         return curves
 
@@ -139,7 +140,7 @@ class Evaluation:
 
     @cached_property
     def _over_grid(self) -> dict[str, list[Estimate]]:
-        return {one.name: [one.estimate(one.returns(batch)) for batch in self._grid] for one in self._samples}
+        return {one.name: [one.estimate(batch, one.returns(batch)) for batch in self._grid] for one in self._samples}
 
     def _gamma(self, gamma: float | None) -> float:
         if gamma is None and len(self.gammas) == 1:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,19 @@ from rlreturns.evaluation.grouping import Group, Indices, numbered
 from rlreturns.evaluation.intervals import Count, Estimate, Floats
 
 _NO_DURATIONS = np.empty(0)
+
+
+class Reach(NamedTuple):
+    """The least and greatest of some rewards and 0, and the earliest time at which any was paid."""
+
+    least: float
+    most: float
+    earliest: float
+
+    def at(self, gammas: Any) -> tuple[Floats, Floats]:
+        """Return the least and most that one such reward can be worth at each gamma."""
+        weights = np.asarray(gammas) ** self.earliest
+        return self.least * weights, self.most * weights
 
 
 class Units:
@@ -44,7 +57,7 @@ class Units:
 class Sample:
     """A policy's finished episodes, sorted by their contents so that no result depends on the order of the log.
 
-    `reach` is the range of its rewards and 0. Widened to that of all policies, it sizes what a sample of zeros missed.
+    `reach` describes its rewards. Widened to that of all policies, it sizes what a sample of zeros missed.
     """
 
     def __init__(self, group: Group) -> None:
@@ -56,9 +69,8 @@ class Sample:
         self.unfinished = len(group.members) - len(picked)
         durations = log.columns.get("duration", _NO_DURATIONS)
         self._steps = np.ascontiguousarray(log.rewards), np.ascontiguousarray(durations, dtype=np.float64)
-        hashes, paid, totals, spans, self.reach = kernels.survey(
-            *self._steps, log.offsets[picked], log.offsets[picked + 1]
-        )
+        hashes, paid, totals, spans, reach = kernels.survey(*self._steps, log.offsets[picked], log.offsets[picked + 1])
+        self.reach = Reach(*reach)
         if not np.isfinite(totals).all():
             raise ValueError(f"{self.name!r} has rewards that are not finite. `rlreturns check` finds their rows.")
         stops, fills, filled = _fills(log, picked, group.value)
@@ -109,42 +121,44 @@ class Sample:
         """Return the mean reward at each tick of time: the coefficients of the policy's value in `gamma ** tick`."""
         return kernels.mean_stream(*self._steps, *self._episodes, self.weights, tick, ticks)
 
-    def estimate(self, returns: Floats, among: Indices | None = None) -> Estimate:
-        """Estimate the value at each gamma from `returns`, or just the episodes at the rising indices `among`."""
-        units, won = self.units, self.totals != 0
+    def estimate(self, gammas: Any, returns: Floats, among: Indices | None = None) -> Estimate:
+        """Estimate the value at `gammas` from their `returns`, or just the episodes at the rising indices `among`."""
+        units, won, reach = self.units, self.totals != 0, self.reach.at(gammas)
         if among is not None:
             units, won, returns = Units(self.tasks[among], self.runs[among]), won[among], returns[:, among]
         if units.are_runs:
-            estimate = replace(self._over_runs(units, units.scores(returns)), of_runs=True)
+            estimate = replace(_over_runs(units, units.scores(returns), reach), of_runs=True)
             if self.prizes and won.any():  # Runs that all but agree can still have missed a rare failure, or success.
                 worth = returns.sum(axis=1) / won.sum()
                 unseen = Count(0, len(won), -worth), Count(0, len(won), worth * (not won.all()))
                 estimate = replace(estimate, counts=estimate.counts + unseen)
         else:
-            estimate = _average(list(map(self._over_episodes, units.by_task(returns), units.by_task(won))))
+            tasks = zip(units.by_task(returns), units.by_task(won), strict=True)
+            estimate = _average([self._over_episodes(*task, reach) for task in tasks])
         if self.prizes:
             least, most = self.prizes
             limit = most if least == most else np.copysign(np.inf, most)
             estimate = replace(estimate, floor=min(limit, 0.0), ceiling=max(limit, 0.0))
         return estimate
 
-    def _over_episodes(self, returns: Floats, won: NDArray[np.bool_]) -> Estimate:
+    def _over_episodes(self, returns: Floats, won: NDArray[np.bool_], reach: tuple[Floats, Floats]) -> Estimate:
         if self.prizes and won.any() and len(won) > 1:
-            return intervals.of_prizes(returns.compress(won, axis=1), trials=len(won), prize=max(self.prizes, key=abs))
-        return intervals.of_sample(returns, reach=self.reach)
+            return intervals.of_prizes(returns.compress(won, axis=1), trials=len(won))
+        return intervals.of_sample(returns, reach=reach)
 
-    def _over_runs(self, units: Units, scores: Floats) -> Estimate:
-        _, run_of = np.unique(units.runs, return_inverse=True)
-        runs, per_task = run_of.max() + 1, units.per_task
-        if runs == len(run_of) or per_task.min() == 1:
-            return _average([intervals.of_sample(task, reach=self.reach) for task in units.by_task(scores)])
-        # A run that meets several tasks carries its luck to all of them, so its deviations add up before they are
-        # squared. Where every run meets every task, this comes to each run's mean over the tasks.
-        means = np.add.reduceat(scores, units.task_starts, axis=1) / per_task
-        scales = np.sqrt(runs * (runs - 1) / (per_task * (per_task - 1))) / len(per_task)
-        deviations = (scores - np.repeat(means, per_task, axis=1)) * np.repeat(scales, per_task)
-        of_runs = means.mean(axis=1)[:, None] + np.array([np.bincount(run_of, row) for row in deviations])
-        return intervals.of_sample(of_runs, reach=self.reach, freedom=int(per_task.max()) - 1)
+
+def _over_runs(units: Units, scores: Floats, reach: tuple[Floats, Floats]) -> Estimate:
+    _, run_of = np.unique(units.runs, return_inverse=True)
+    runs, per_task = run_of.max() + 1, units.per_task
+    if runs == len(run_of) or per_task.min() == 1:
+        return _average([intervals.of_sample(task, reach=reach) for task in units.by_task(scores)])
+    # A run that meets several tasks carries its luck to all of them, so its deviations add up before they are
+    # squared. Where every run meets every task, this comes to each run's mean over the tasks.
+    means = np.add.reduceat(scores, units.task_starts, axis=1) / per_task
+    scales = np.sqrt(runs * (runs - 1) / (per_task * (per_task - 1))) / len(per_task)
+    deviations = (scores - np.repeat(means, per_task, axis=1)) * np.repeat(scales, per_task)
+    of_runs = means.mean(axis=1)[:, None] + np.array([np.bincount(run_of, row) for row in deviations])
+    return intervals.of_sample(of_runs, reach=reach, freedom=int(per_task.max()) - 1)
 
 
 def _average(tasks: list[Estimate]) -> Estimate:
