@@ -16,8 +16,7 @@ def counted(source: Any, unknown_ends: str | None, options: dict[str, Any]) -> t
     """See `MDP.from_episodes`. Also return the share of episodes that started in each state."""
     if unknown_ends not in (None, "terminated", "truncated"):
         raise ValueError(f'unknown_ends must be "terminated" or "truncated", but got {unknown_ends!r}.')
-    if not isinstance(source, Episodes):
-        source = logs.read_episodes(source, keep=["state", "action", "next_state"], **options)
+    source = _read(source, options)
     missing = [name for name in ("state", "action") if name not in source.columns]
     if missing or not source.steps:
         raise ValueError(
@@ -52,6 +51,15 @@ def counted(source: Any, unknown_ends: str | None, options: dict[str, Any]) -> t
     columns = [column[usable] for column in (here, taken, there, source.rewards, terminated)]
     draft = from_outcomes(states, actions, *_tally(*columns, len(actions)))
     return draft, np.bincount(here[firsts], minlength=len(states)) / len(firsts)
+
+
+def _read(source: Any, options: dict[str, Any]) -> Episodes:
+    try:
+        return logs.read_episodes(source, keep=["state", "action", "next_state"], **options)
+    except ValueError as error:
+        if "no column 'next_state'" not in str(error):
+            raise
+    return logs.read_episodes(source, keep=["state", "action"], **options)
 
 
 def _discrete(role: str, column: Any) -> Any:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlreturns.mdp.iteration import Backup, converge, largest, rounding, sweeper
+from rlreturns.mdp.backups import Backup, Sweeper, largest, rounding
+from rlreturns.mdp.iteration import converge
 from rlreturns.mdp.system import EPS, Flags, Floats, Ints, System
 
 THOROUGH = 2500
@@ -111,7 +112,5 @@ def _ties(system: System, rewards: Floats, gamma: float, backup: Backup, bound: 
     errors = (system.longest_row + 4) * 2 * EPS * sizes + reward_error
     errors += np.abs(backup.new - backup.values)[system.owners]
     gathered = np.zeros(system.size)
-    sweep = sweeper(system, np.where(close, errors, -np.inf), gamma, gathered)
-    for turn in range(4):
-        sweep(turn)
+    Sweeper(system, np.where(close, errors, -np.inf), gamma, gathered)(4)
     return close & (gaps <= (4 / (1 - gamma) * gathered)[system.owners])

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from rlreturns.display.tables import Table
 from rlreturns.mdp import names
+from rlreturns.mdp.backups import largest, rounding
 from rlreturns.mdp.discounted import Problem
-from rlreturns.mdp.iteration import largest, rounding
 from rlreturns.mdp.model import MDP
 from rlreturns.mdp.policies import pair_chances
 from rlreturns.mdp.solving import SHOWN_STATES, checked, settle, steps_left, tolerance, warn_if_short

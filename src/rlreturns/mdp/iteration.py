@@ -1,49 +1,17 @@
-"""The three methods that find optimal values, and the choice between them.
+"""The methods that find optimal values, and the choice between them.
 
 Each method runs only while it is making good progress. Policy iteration, which cannot stall, finishes what is left.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from rlreturns.mdp import sweeps
+from rlreturns.mdp.backups import Backup, PolicyRows, Sweeper, back_up, rounding
 from rlreturns.mdp.system import EPS, Floats, Ints, System, linear_solver
 
 TINY = 50
 """Up to this many states, a direct solve costs no more than the sweeps that it saves."""
-
-
-class Backup(NamedTuple):
-    """One application of Bellman's equation to `values`."""
-
-    values: Floats
-    q: Floats
-    rows: Ints
-    new: Floats
-
-    @property
-    def residual(self) -> float:
-        """The most that any value changed."""
-        return largest(self.new - self.values)
-
-
-def largest(numbers: Floats) -> float:
-    """Return the largest absolute value."""
-    return float(max(numbers.max(), -numbers.min()))
-
-
-def back_up(system: System, rewards: Floats, gamma: float, values: Floats) -> Backup:
-    """Return the action values, best rows and new values that follow from `values`."""
-    result = Backup(values, np.empty(len(rewards)), np.empty(system.size, np.int64), np.empty(system.size))
-    sweeps.back_up(system.arrays, rewards, gamma, *result)
-    return result
-
-
-def rounding(system: System, values: Floats) -> float:
-    """Bound what rounding adds to a residual. An action in contention has a reward of at most twice the top value."""
-    return (system.longest_row + 4) * 2 * EPS * largest(values)
 
 
 def converge(system: System, rewards: Floats, gamma: float, target: float) -> tuple[Backup, str]:
@@ -55,7 +23,8 @@ def converge(system: System, rewards: Floats, gamma: float, target: float) -> tu
     if gamma == 0:
         return back_up(system, rewards, gamma, np.maximum.reduceat(rewards, system.first[:-1])), "one step"
     if system.size > TINY:
-        methods = [(_modified_policy_iteration, "modified policy iteration"), (_gauss_seidel, "Gauss-Seidel")]
+        in_place = _ordered_sweeps if target else _gauss_seidel
+        methods = [(_modified_policy_iteration, "modified policy iteration"), (in_place, "Gauss-Seidel")]
         for method, name in methods[system.is_local :]:
             backup, finished = method(system, rewards, gamma, target, values)
             if finished:
@@ -72,55 +41,81 @@ def _close_enough(system: System, backup: Backup, target: float) -> bool:
 def _modified_policy_iteration(
     system: System, rewards: Floats, gamma: float, target: float, values: Floats
 ) -> tuple[Backup, bool]:
-    """Where states mix fast, a few sweeps of one policy leave an error common to all states, which one shift removes."""
-    room = int(min(system.matrix.nnz, system.size * system.longest_row))
-    chain = np.zeros(system.size + 1, np.uint32), np.empty(room, np.uint32), np.empty(room)
-    backup = back_up(system, rewards, gamma, values)
-    rows, slow_rounds = np.full(system.size, -1), 0
+    """Where states mix fast, sweeps soon leave only an error common to all states, which a moving level takes up."""
+    policy, rows, slow_rounds = PolicyRows(system, rewards, gamma), np.full(system.size, -1, np.int32), 0
+    backup = back_up(system, rewards, 0.0, values)  # The values start at zero.
     for _ in range(60):
-        if _close_enough(system, backup, target) or slow_rounds == 3:
+        if _close_enough(system, backup, target) or slow_rounds == 2:
             break
-        changed, rows = np.count_nonzero(backup.rows != rows) / system.size, backup.rows
-        if changed:
-            sweeps.copy_rows(system.arrays, rows, chain)
-        earned, leak = rewards[rows], system.size * (1 - gamma) + gamma * system.ending[rows].sum()
-        values, spare = backup.new, backup.values
+        changed, rows = np.flatnonzero(backup.rows != rows), backup.rows
+        policy.take(rows, changed)
+        leak = 1 - gamma + (gamma * system.ending[rows].mean() if system.can_end else 0)
         # There is no use in evaluating a policy much more finely than the next improvement will change it.
-        enough = max(target, rounding(system, values) / 4, backup.residual * min(changed, 0.2) / 2)
-        spread = np.inf
+        enough = max(target / 2, backup.residual * min(len(changed) / system.size, 0.2))
+        values, level, floor, earlier = backup.new, 0.0, rounding(system, backup.new) / 4, np.inf
         for count in range(40):
-            low, high, total = sweeps.follow(chain, earned, gamma, values, spare)
-            values, spare, spread, before = spare, values, high - low, spread
-            if spread <= enough or (count >= 4 and spread > 0.9 * before):
+            change, mean = policy.sweep(values, level)
+            level += 0.4 * mean / leak  # A sweep in place takes about two steps, so the whole of it would overshoot.
+            if change <= max(enough, floor + 4 * EPS * abs(level)):
                 break
-        slow_rounds += spread > enough and _is_uneven(values - spare)
-        values += total / leak - total / system.size
-        backup = back_up(system, rewards, gamma, values)
+            if count % 8 == 0:
+                if change > 0.7 * earlier:
+                    slow_rounds += 1
+                    break
+                earlier = change
+        backup = back_up(system, rewards, gamma, values + level)
     return backup, _close_enough(system, backup, target)
-
-
-def _is_uneven(changes: Floats) -> bool:
-    """Whether what is left of the error differs too much between states for a shift to remove it."""
-    return bool(changes.std() > 0.5 * abs(changes.mean()))
 
 
 def _gauss_seidel(system: System, rewards: Floats, gamma: float, target: float, values: Floats) -> tuple[Backup, bool]:
     """Where episodes flow towards an end, sweeps in place carry values the whole way back at once."""
-    sweep = sweeper(system, rewards, gamma, values)
-    for turn in range(100 + 4 * int(np.sqrt(system.size))):  # About what a few direct solves would cost.
-        change, relative = sweep(turn)
-        if (target and change <= target) or relative <= 64 * EPS:
+    sweep = Sweeper(system, rewards, gamma, values)
+    for _ in range(100 + 4 * int(np.sqrt(system.size))):  # About what a few direct solves would cost.
+        if sweep() <= 64 * EPS:
             backup = back_up(system, rewards, gamma, values)
             if _close_enough(system, backup, target):
                 return backup, True
     return back_up(system, rewards, gamma, values), False
 
 
-def sweeper(system: System, rewards: Floats, gamma: float, values: Floats) -> Callable[[int], tuple[float, float]]:
-    """Return a function that improves `values` in place by one sweep, in the direction that its argument picks."""
-    with np.errstate(divide="ignore"):
-        repeats = 1 / np.maximum(1 - gamma * system.staying, 0)
-    return lambda turn: sweeps.sweep(system.arrays, rewards, gamma, repeats, system.stride, turn, values)
+def _ordered_sweeps(
+    system: System, rewards: Floats, gamma: float, target: float, values: Floats
+) -> tuple[Backup, bool]:
+    """Between sweeps of all actions, sweep the policy alone, from high values to low: the order in which news travels."""
+    sweep, policy = Sweeper(system, rewards, gamma, values), PolicyRows(system, rewards, gamma)
+    sweep(2)
+    for _ in range(10 + int(np.sqrt(system.size)) // 8):  # About what a few direct solves would cost.
+        sweep(2)
+        backup = back_up(system, rewards, gamma, values)
+        if _close_enough(system, backup, target):
+            return backup, True
+        order = np.argsort(-backup.new)
+        policy.take_in_order(backup.rows, order)
+        enough = max(target / 2, rounding(system, values) / 4, backup.residual / 50)
+        values[order] = _evaluate(policy, backup.new[order], enough)
+    return back_up(system, rewards, gamma, values), False
+
+
+def _evaluate(policy: PolicyRows, values: Floats, enough: float) -> Floats:
+    """Sweep a policy until no value changes by more than `enough`, or for a while.
+
+    Loops leave errors that fade only as fast as gamma. Anderson's method removes them: it continues from the blend of
+    the last few results whose changes most nearly cancel.
+    """
+    results, changes = np.empty((2, 4, len(values)))
+    products, last = np.zeros((4, 4)), 11
+    for count in range(last + 1):
+        slot, known = count % 4, min(count + 1, 4)
+        changes[slot] = values
+        if any(policy.sweep(values)[0] <= enough for _ in range(4 if count else 8)) or count == last:
+            break
+        results[slot] = values
+        changes[slot] -= values
+        products[slot, :known] = products[:known, slot] = np.einsum("ij,j", changes[:known], changes[slot])
+        weights = np.linalg.lstsq(products[:known, :known], np.ones(known))[0]
+        if count and weights.sum() > 0:
+            np.einsum("i,ij", weights / weights.sum(), results[:known], out=values)
+    return values
 
 
 def policy_iteration(
@@ -137,6 +132,7 @@ def policy_iteration(
     `admits` can reject a policy. It is told whether that policy is certain to be better, or only a guess from sweeps.
     """
     seen: set[int] = set()
+    rows = rows.astype(np.int32)
     while True:
         solve = linear_solver(system, rows, gamma)
         backup = back_up(system, rewards, gamma, solve(rewards[rows]))
@@ -159,8 +155,6 @@ def policy_iteration(
 
 def _look_ahead(system: System, rewards: Floats, gamma: float, values: Floats, rows: Ints, margin: Floats) -> Ints:
     """Spread an improvement by sweeps, which would otherwise take one linear solve for each step of distance."""
-    sweep = sweeper(system, rewards, gamma, values)
-    for turn in range(8 + int(np.sqrt(system.size)) // 4):
-        sweep(turn)
+    Sweeper(system, rewards, gamma, values)(8 + int(np.sqrt(system.size)) // 4)
     ahead = back_up(system, rewards, gamma, values)
     return np.where(ahead.new > ahead.q[rows] + margin, ahead.rows, rows)

@@ -123,7 +123,7 @@ def _learn(sampler: Sampler, gamma: float, episodes: int, checkpoints: int, upda
     steps, errors = np.zeros(parts, np.int64), np.zeros(parts)
     history = np.empty((parts, len(exact))) if parts * len(exact) <= MOST_HISTORY else None
     for part, more in enumerate(np.diff(marks, prepend=0).tolist()):
-        for moves, bounds in sampler.batches(more, 1 << 16):
+        for moves, bounds in sampler.batches(more):
             update(meanings, moves, bounds, states)
             steps[part] += len(moves)
         errors[part] = np.sqrt(np.mean(np.square(states["value"] - exact), where=sampler.visited))

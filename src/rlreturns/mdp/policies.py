@@ -66,13 +66,15 @@ def _from_array(mdp: MDP, policy: Any) -> tuple[Ints, Ints, Floats]:
             f'array of probabilities, but this one has the shape {array.shape}. A dict, one action or "uniform" serves too.'
         )
     states = np.flatnonzero(~mdp.terminal)
+    if array.dtype == object:
+        states = states[[action is not None for action in array[states]]]
     distinct, codes = names.numbered(array[states].tolist() if array.dtype == object else array[states])
     if list(mdp.actions) != list(range(mdp.n_actions)) and isinstance(mdp.actions[0], int | float):
         raise ValueError(
             f"This model's actions are the numbers {names.listed(mdp.actions)}, so an array could hold either those or "
             "their positions. Pass a dict from state to action, or a Solution."
         )
-    return states, np.array([_action(mdp, action) for action in distinct])[codes], np.ones(len(states))
+    return states, np.array([_action(mdp, action) for action in distinct], np.int64)[codes], np.ones(len(states))
 
 
 def _gathered(mdp: MDP, states: Ints, actions: Ints, chances: Floats) -> Floats:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 MOST_STEPS = 200_000_000
 """The limit on the steps held in memory at once."""
 
+_LANES = 16
+_GOLDEN, _MIX_A, _MIX_B = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+
 # One entry of an alias table. It stands for its own move below `threshold`, and else for the `other` one. Each of the
 # two has the span of the entries that follow it, so that a step reads one cache line. An empty span ends the episode.
 _ENTRY = np.dtype([("threshold", "f8"), ("other", "u4"), ("first", "u4", 2), ("count", "u4", 2)], align=True)
@@ -53,7 +56,9 @@ class Sampler:
         self.visited = loops.distances(chain.system.matrix, starts > 0) < self.max_steps
         if max_steps is None:
             self._refuse_endless()
-        self.random = np.random.default_rng(count("seed", seed, least=0) if np.isscalar(seed) else seed)
+        random = np.random.default_rng(count("seed", seed, least=0) if np.isscalar(seed) else seed)
+        self._key, self._drawn = random.integers(2**64, dtype=np.uint64), 0
+        self._lanes = np.empty((_LANES, 5000), np.uint32)
         self.states, self.actions = mdp.pair_states[chain.outcome_pairs], mdp.pair_actions[chain.outcome_pairs]
         self.next_states, _, self.rewards, self.ends = (column[chain.outcomes] for column in mdp.outcomes[1:])
         # The start is drawn like a move, from one more state that comes after the others.
@@ -74,20 +79,21 @@ class Sampler:
                 "Pass max_steps to cut episodes short."
             )
 
-    def batches(self, episodes: int, room: int) -> Iterator[tuple[Ints, Ints]]:
-        """Yield whole episodes, in batches of about `room` steps: their moves, and the offsets of the episodes."""
-        moves = np.empty(room, np.uint32)
-        cursor = np.zeros(3, np.int64)
+    def batches(self, episodes: int) -> Iterator[tuple[Ints, Ints]]:
+        """Yield the next `episodes`, some at a time: their moves, and the offsets of the episodes."""
         while episodes:
-            bounds = np.zeros(min(episodes, len(moves)) + 1, np.int64)
-            done = _draw(self._table, *self._opening, self.max_steps, self.random, cursor, moves, bounds)
+            places, bounds = np.empty((2, min(episodes, 1 << 15) + 1), np.int64)
+            draw = self._table, *self._opening, self.max_steps, self._key, self._drawn
+            done = _draw(*draw, self._lanes, places, bounds)
             if done:
-                yield moves[: bounds[done]], bounds[: done + 1]
-                episodes -= done
-                moves[: cursor[0]] = moves[bounds[done] : bounds[done] + cursor[0]]
-            else:
-                refuse_beyond(len(moves) + 1)
-                moves = np.concatenate([moves, np.empty(min(len(moves), MOST_STEPS - len(moves)), np.uint32)])
+                moves = np.empty(bounds[done], np.uint32)
+                _line_up(self._lanes.ravel(), places, bounds[: done + 1], moves)
+                episodes, self._drawn = episodes - done, self._drawn + done
+                yield moves, bounds[: done + 1]
+            else:  # An episode outgrew its lane. It will come out the same in a longer one.
+                refuse_beyond(self._lanes.shape[1] + 1)
+                length = min(4 * self._lanes.shape[1] + 8, MOST_STEPS)
+                self._lanes = np.empty((max(1, min(_LANES, (1 << 23) // length)), length), np.uint32)
 
 
 def refuse_beyond(steps: int) -> None:
@@ -123,40 +129,84 @@ def _fill_aliases(first: Ints, chances: Floats, targets: Ints, table: Any) -> No
 
 
 @helper
-def _pick(table: Any, first: int, choices: int, uniform: float) -> tuple[int, int, int]:
-    """Return a move among `choices`, and the span of those that can follow it."""
-    place = uniform * choices
-    at = first + int(place)
-    entry = table[np.uint32(at)]
-    side = int(place - int(place) >= entry["threshold"])
-    return at + side * (int(entry["other"]) - at), int(entry["first"][side]), int(entry["count"][side])
+def _scrambled(counter: Any) -> Any:
+    """SplitMix64's output for a counter that advances by `_GOLDEN`."""
+    bits = (counter ^ (counter >> np.uint64(30))) * _MIX_A
+    bits = (bits ^ (bits >> np.uint64(27))) * _MIX_B
+    return bits ^ (bits >> np.uint64(31))
+
+
+@helper
+def _place(first: int, choices: int, counter: Any) -> tuple[int, float]:
+    """Return a random one of `choices` entries, and a uniform number to hold against its threshold."""
+    place = np.int64(_scrambled(counter) >> np.uint64(11)) * 2.0**-53 * choices
+    return first + int(place), place - int(place)
 
 
 @kernel
 def _draw(
-    table: Any, opening: int, openings: int, max_steps: int, random: Any, cursor: Ints, moves: Ints, bounds: Ints
+    table: Any,
+    opening: int,
+    openings: int,
+    max_steps: int,
+    key: Any,
+    skip: int,
+    lanes: Ints,
+    places: Ints,
+    bounds: Ints,
 ) -> int:
-    """Draw until `moves` or `bounds` is full, and return the episodes finished. `cursor` holds one left half done."""
-    at, first, choices = cursor[0], cursor[1], cursor[2]
+    """Draw episodes, from number `skip` on, and return how many: 0 if one outgrew its lane.
+
+    Several run side by side, so that their waits for memory overlap. Each has its own stream of random numbers, so it
+    does not depend on the others. Episode i goes to `places[i]` in the flattened lanes, and `bounds` adds up the lengths.
+    """
+    width, length = lanes.shape
+    episodes, began, firsts, choices = np.zeros((4, width), np.int64)
+    counters, entries = np.zeros(width, np.uint64), np.zeros(width, np.int64)
+    uniforms, thresholds = np.zeros((2, width))
+    started = 0
+    for t in range(length + 1):
+        running = 0
+        for lane in range(width):
+            if choices[lane] == 0 and started < len(bounds) - 1 and 2 * t < length:
+                counters[lane] = _scrambled(key + np.uint64(skip + started) * _GOLDEN)
+                at, uniform = _place(opening, openings, counters[lane])
+                side = int(uniform >= table[at]["threshold"])
+                firsts[lane], choices[lane] = table[at]["first"][side], table[at]["count"][side]
+                episodes[lane], began[lane], places[started] = started, t, lane * length + t
+                started += 1
+            running += choices[lane] > 0
+        if running == 0 or t == length:
+            break
+        for lane in range(width):
+            counters[lane] += _GOLDEN
+            entries[lane], uniforms[lane] = _place(firsts[lane], choices[lane], counters[lane])
+        for lane in range(width):
+            thresholds[lane] = table[entries[lane]]["threshold"]
+        for lane in range(width):
+            if choices[lane]:
+                at, side = entries[lane], int(uniforms[lane] >= thresholds[lane])
+                lanes[lane, t] = at + side * (np.int64(table[at]["other"]) - at)
+                steps = bounds[episodes[lane] + 1] = t + 1 - began[lane]
+                firsts[lane], choices[lane] = table[at]["first"][side], table[at]["count"][side] * (steps < max_steps)
+    bounds[0] = 0
+    for episode in range(started):
+        bounds[episode + 1] += bounds[episode]
+    return 0 if running else started
+
+
+@kernel
+def _line_up(lanes: Ints, places: Ints, bounds: Ints, moves: Ints) -> None:
     for episode in range(len(bounds) - 1):
-        if choices == 0:
-            _, first, choices = _pick(table, opening, openings, random.random())
-        while choices and at - bounds[episode] < max_steps:
-            if at == len(moves):
-                cursor[0], cursor[1], cursor[2] = at - bounds[episode], first, choices
-                return episode
-            moves[at], first, choices = _pick(table, first, choices, random.random())
-            at += 1
-        bounds[episode + 1], choices = at, 0
-    cursor[0], cursor[2] = 0, 0
-    return len(bounds) - 1
+        for step in range(bounds[episode + 1] - bounds[episode]):
+            moves[bounds[episode] + step] = lanes[places[episode] + step]
 
 
 def _all_moves(sampler: Sampler, episodes: int) -> tuple[Ints, Ints]:
     refuse_beyond(count("episodes", episodes))
     pieces, bounds, steps = [], [np.zeros(1, np.int64)], 0
-    for moves, ends in sampler.batches(episodes, 1 << 18):
-        pieces.append(moves.copy())
+    for moves, ends in sampler.batches(episodes):
+        pieces.append(moves)
         bounds.append(ends[1:] + steps)
         steps += len(moves)
         refuse_beyond(steps)

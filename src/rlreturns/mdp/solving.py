@@ -11,8 +11,8 @@ import numpy as np
 
 from rlreturns.display.tables import Table
 from rlreturns.mdp import names
+from rlreturns.mdp.backups import back_up, rounding
 from rlreturns.mdp.discounted import Answer, Problem, solve_discounted
-from rlreturns.mdp.iteration import back_up, rounding
 from rlreturns.mdp.model import MDP
 from rlreturns.mdp.system import EPS, Flags, Floats, Ints
 from rlreturns.parameters import count, fraction

@@ -19,49 +19,75 @@ def _expected(indptr: Ints, indices: Ints, data: Floats, row: Any, values: Float
 
 
 @kernel
-def back_up(arrays: Arrays, rewards: Floats, gamma: float, values: Floats, q: Floats, rows: Ints, new: Floats) -> None:
-    """Fill in every row's action value, and each state's best row and its action value."""
+def back_up(
+    low: int,
+    high: int,
+    arrays: Arrays,
+    rewards: Floats,
+    gamma: float,
+    values: Floats,
+    q: Floats,
+    rows: Ints,
+    new: Floats,
+) -> float:
+    """Fill in the action values of these states, and each one's best row and its value. Return the largest change."""
     first, indptr, indices, data = arrays
-    for s in range(len(values)):
-        best, chosen = -np.inf, first[s]
-        for row in range(first[s], first[s + 1]):
-            value = rewards[row] + gamma * _expected(indptr, indices, data, row, values)
-            q[row] = value
-            chosen = row if value > best else chosen
-            best = max(best, value)
-        new[s], rows[s] = best, chosen
+    residual = 0.0
+    for block in range(low, high, 256):  # Comparing apart from adding lets the loads from `values` overlap.
+        end = min(block + 256, high)
+        for row in range(first[block], first[end]):
+            q[row] = rewards[row] + (gamma * _expected(indptr, indices, data, row, values) if gamma else 0.0)
+        for s in range(np.uint32(block), np.uint32(end)):
+            best, chosen = -np.inf, 0
+            for row in range(first[s], first[s + np.uint32(1)]):
+                chosen = max(chosen, np.int64(row) * (q[row] > best))
+                best = max(best, q[row])
+            new[s], rows[s] = best, chosen
+            residual = max(residual, abs(best - values[s]))
+    return residual
 
 
 @kernel
-def copy_rows(arrays: Arrays, rows: Ints, chain: Arrays) -> None:
-    """Copy one row for each state into `chain`, so that sweeps of that policy read nothing else."""
+def copy_rows(
+    arrays: Arrays, rewards: Floats, gamma: float, states: Ints, rows: Ints, places: Ints, chain: Arrays
+) -> None:
+    """Copy these states' rows into `chain`, discounted and with self-loops solved. State s goes to `places[s]`, if any."""
     _, indptr, indices, data = arrays
-    starts, targets, chances = chain
-    at = 0
-    for s in range(len(rows)):
-        for k in range(indptr[rows[s]], indptr[rows[s] + 1]):
-            targets[at], chances[at] = indices[k], data[k]
-            at += 1
-        starts[s + 1] = at
+    starts, targets, weights, earned = chain
+    for s in states:
+        row, place = rows[s], places[s] if len(places) else s
+        at, staying = starts[place], 0.0
+        for k in range(indptr[row], indptr[row + np.uint32(1)]):
+            staying += data[k] * (indices[k] == s)
+        repeats = 1 / (1 - gamma * staying)
+        earned[place] = rewards[row] * repeats
+        for k in range(indptr[row], indptr[row + np.uint32(1)]):
+            targets[at] = places[indices[k]] if len(places) else indices[k]
+            weights[at] = gamma * data[k] * repeats * (indices[k] != s)
+            at += np.uint32(1)
+        for k in range(at, starts[place + np.uint32(1)]):
+            targets[k], weights[k] = 0, 0.0
 
 
 @kernel
-def follow(chain: Arrays, rewards: Floats, gamma: float, values: Floats, new: Floats) -> tuple[float, float, float]:
-    """Back up one policy. Return the lowest change, the highest, and the sum of all."""
-    indptr, indices, data = chain
-    low, high, total = np.inf, -np.inf, 0.0
+def follow(chain: Arrays, level: float, values: Floats) -> tuple[float, float]:
+    """Sweep one policy in place, where each value is `level + values[s]`. Return the largest change and the mean one."""
+    starts, targets, weights, earned = chain
+    most, total = 0.0, 0.0
     for s in range(np.uint32(0), np.uint32(len(values))):
-        new[s] = rewards[s] + gamma * _expected(indptr, indices, data, s, values)
-        change = new[s] - values[s]
-        low, high, total = min(low, change), max(high, change), total + change
-    return low, high, total
+        value = earned[s] - level
+        for k in range(starts[s], starts[s + np.uint32(1)]):
+            value += weights[k] * (values[targets[k]] + level)
+        change, values[s] = value - values[s], value
+        most, total = max(most, abs(change)), total + change
+    return most, total / len(values)
 
 
 @kernel
 def sweep(
     arrays: Arrays, rewards: Floats, gamma: float, repeats: Floats, stride: int, turn: int, values: Floats
-) -> tuple[float, float]:
-    """Improve `values` in place, by Gauss-Seidel. Return the largest change, absolute and relative to the value.
+) -> float:
+    """Improve `values` in place, by Gauss-Seidel. Return the largest change, relative to the value.
 
     States go in blocks of `stride`, and `turn` reverses the blocks, the states within them, or both. On a grid, four
     turns carry news along every diagonal. `repeats` is `1 / (1 - gamma * staying)`, which solves a self-loop at once.
@@ -69,7 +95,7 @@ def sweep(
     first, indptr, indices, data = arrays
     size = len(values)
     blocks = (size + stride - 1) // stride
-    largest, relative = 0.0, 0.0
+    relative = 0.0
     for count in range(blocks):
         low = stride * (blocks - 1 - count if turn & 1 else count)
         high = min(low + stride, size)
@@ -82,10 +108,9 @@ def sweep(
                 best = value if value > best else best
             values[s] = best if abs(best) > 1e-290 else 0.0  # Subnormal numbers are a hundred times slower.
             change = abs(best - old)
-            largest = max(largest, change)
             if change > relative * abs(best) + 1e-280:
                 relative = change / (abs(best) + change)
-    return largest, relative
+    return relative
 
 
 @helper

@@ -47,6 +47,11 @@ class System:
         return int(np.diff(self.matrix.indptr).max()) + self.blended
 
     @cached_property
+    def can_end(self) -> bool:
+        """Whether any row may end the episode."""
+        return bool(self.ending.any())
+
+    @cached_property
     def staying(self) -> Floats:
         """Each row's chance of leading back to its own state."""
         rows = owners(self.matrix.indptr)

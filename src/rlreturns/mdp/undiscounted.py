@@ -7,8 +7,9 @@ What is left is a shortest-path problem, solved by policy iteration over the pol
 import numpy as np
 
 from rlreturns.mdp import loops
+from rlreturns.mdp.backups import Backup, largest, rounding
 from rlreturns.mdp.discounted import Answer, Problem, corrected
-from rlreturns.mdp.iteration import Backup, largest, policy_iteration, rounding
+from rlreturns.mdp.iteration import policy_iteration
 from rlreturns.mdp.system import EPS, Flags, Floats, Ints, System, linear_solver
 
 GAINS = "gains reward each time round, so the value is unbounded"

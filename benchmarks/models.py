@@ -1,0 +1,169 @@
+"""Time known models: python benchmarks/models.py [solve] [million] [breakpoints] [sampling] [commands]"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from timing import print_header, print_row, race
+
+import rlreturns as rr
+
+TOL = 1e-6
+
+
+def random_model(size, successors=3, actions=4):
+    random, pairs = np.random.default_rng(0), size * actions
+    chances = random.dirichlet(np.ones(successors), pairs).ravel()
+    columns = random.integers(size, size=pairs * successors, dtype=np.int32)
+    matrix = sparse.csr_array((chances, columns, np.arange(pairs + 1, dtype=np.int32) * successors), (pairs, size))
+    matrix.sum_duplicates()
+    states, taken = np.divmod(np.arange(pairs), actions)
+    return rr.MDP.from_pairs(matrix, random.random(pairs), states, taken, start="uniform")
+
+
+def grid(side, goals=1, walls=0.0, slip=0.2, **options):
+    """One goal lies in a corner. Several lie anywhere, with different prizes."""
+    random = np.random.default_rng(0)
+    cells = np.where(random.random(side * side) < walls, "#", ".")
+    cells[random.choice(side * side, goals, replace=False) if goals > 1 else [-1]] = np.arange(goals) % 9 + 1
+    cells[0] = "S"
+    return rr.gridworld(["".join(row) for row in cells.reshape(side, side)], slip=slip, **options)
+
+
+def endless_grid(side):
+    """Nothing ends, and every cell pays its own reward: the hardest kind of grid for sweeps."""
+    moves = rr.gridworld(["." * side] * side, slip=0.2)
+    rewards = np.random.default_rng(0).random(moves.n_states)[moves.pair_states]
+    return rr.MDP.from_pairs(moves.system.matrix, rewards, moves.pair_states, moves.pair_actions)
+
+
+def quantecon_methods(mdp, gamma):
+    """QuantEcon's methods on its sparse layout, with one absorbing state for the ends. Its error is epsilon / 2."""
+    from quantecon.markov import DiscreteDP
+
+    matrix, rewards, states, actions = mdp.system.matrix, mdp.rewards, mdp.pair_states, np.maximum(mdp.pair_actions, 0)
+    if mdp.system.ending.any():
+        matrix = sparse.block_array(
+            [[matrix, sparse.csr_array(mdp.system.ending[:, None])], [None, sparse.eye_array(1)]]
+        )
+        rewards, states, actions = np.append(rewards, 0), np.append(states, mdp.n_states), np.append(actions, 0)
+    peer = DiscreteDP(rewards, sparse.csr_matrix(matrix), gamma, states, actions)
+    run = partial(peer.solve, epsilon=2 * TOL, max_iter=10**6)
+    methods = {f"modified, k={k}": partial(run, "modified_policy_iteration", k=k) for k in (5, 10, 20, 50)}
+    if mdp.n_states <= 2500:  # Beyond that, its other two methods are far behind.
+        methods["value iteration"] = partial(run, "value_iteration")
+        methods["policy iteration"] = partial(run, "policy_iteration", max_iter=50)  # On ties it can cycle for ever.
+    return methods
+
+
+def solve():
+    print_header("Model", "gamma", "rlreturns, ms", "QuantEcon's best, ms", "its method", "speed-up")
+    for name, make, gammas in [
+        ("random, 1,000 states", partial(random_model, 1000), [0.95]),
+        ("random, 100,000 states", partial(random_model, 100_000), [0.95, 0.99]),
+        ("random, 20,000 states, 10 successors", partial(random_model, 20_000, 10), [0.99]),
+        ("slippery 20 x 20", partial(grid, 20, step_cost=0.04), [0.95]),
+        ("slippery 100 x 100", partial(grid, 100), [0.99]),
+        ("slippery 300 x 300", partial(grid, 300), [0.95, 0.99]),
+        ("slippery 300 x 300, walls, 5 goals, step cost", partial(grid, 300, 5, 0.15, step_cost=0.01), [0.99]),
+        ("300 x 300, slip 2/3", partial(grid, 300, slip=2 / 3), [0.99]),
+        ("300 x 300 with no end, random rewards", partial(endless_grid, 300), [0.99]),
+    ]:
+        mdp = make()
+        for gamma in gammas:
+            ours, theirs = partial(rr.solve, mdp, gamma=gamma, tol=TOL), quantecon_methods(mdp, gamma)
+            assert np.abs(ours().values - theirs["modified, k=20"]().v[: mdp.n_states]).max() <= 2 * TOL
+            times = race({"ours": ours, **theirs}, rounds=3)
+            best = min(theirs, key=times.get)
+            milliseconds = (f"{times[contender] * 1e3:.1f}" for contender in ("ours", best))
+            print_row(name, gamma, *milliseconds, best, f"{times[best] / times['ours']:.1f}x")
+
+
+def timed(call):
+    start = time.perf_counter()
+    result = call()
+    return result, time.perf_counter() - start
+
+
+def million():
+    print_header("A million states, gamma 0.99", "build, s", "solve, s", "peak memory, GB")
+    for name in ("million_random", "million_grid"):
+        subprocess.run([sys.executable, __file__, name], check=True)
+
+
+def _million(name, make):
+    rr.solve(grid(20), gamma=0.9)
+    mdp, building = timed(make)
+    _, solving = timed(partial(rr.solve, mdp, gamma=0.99, tol=TOL))
+    print_row(
+        name, f"{building:.2f}", f"{solving:.2f}", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f}"
+    )
+
+
+def breakpoints():
+    print_header("Model", "breakpoints", "seconds")
+    lake = rr.MDP.from_gymnasium("FrozenLake8x8-v1")
+    rr.breakpoints(lake)
+    for name, mdp, exact in [
+        ("FrozenLake 8x8", lake, False),
+        ("FrozenLake 8x8, exact", lake, True),
+        ("Taxi", rr.MDP.from_gymnasium("Taxi-v4"), False),
+        ("random, 1,000 states", random_model(1000), False),
+        ("slippery 20 x 20, 5 goals", grid(20, 5), False),
+        ("slippery 50 x 50, 5 goals", grid(50, 5), False),
+        ("slippery 50 x 50, 5 goals, walls, step cost", grid(50, 5, 0.15, step_cost=0.04), False),
+    ]:
+        found, seconds = timed(partial(rr.breakpoints, mdp, exact=exact))
+        print_row(name, len(found), f"{seconds:.3f}")
+
+
+def sampling():
+    print_header("Million steps a second", "simulate", "Monte Carlo", "TD(0)", "TD(0.9)")
+    for name, mdp, options in [
+        ("rover", rr.named_model("rover"), {"episodes": 700_000}),
+        ("FrozenLake 8x8", rr.MDP.from_gymnasium("FrozenLake8x8-v1"), {"episodes": 150_000}),
+        ("slippery 100 x 100", grid(100), {"episodes": 5000, "max_steps": 1000}),
+        ("random, 100,000 states", random_model(100_000), {"episodes": 10_000, "max_steps": 1000}),
+    ]:
+        steps = rr.simulate(mdp, "uniform", seed=0, **options).steps
+        learners = [
+            partial(rr.monte_carlo, gamma=0.95),
+            *(partial(rr.td_lambda, gamma=0.95, lam=lam) for lam in (0, 0.9)),
+        ]
+        calls = [partial(call, mdp, "uniform", seed=0, **options) for call in (rr.simulate, *learners)]
+        print_row(
+            name, *(f"{steps / seconds / 1e6:.0f}" for seconds in race(dict(enumerate(calls)), rounds=1).values())
+        )
+
+
+def commands():
+    print_header("Whole command, seconds", "first run", "later runs")
+    for line in (
+        "solve rover --gamma 0.5",
+        "solve FrozenLake8x8-v1 --gamma 0.99",
+        "breakpoints rover",
+        "breakpoints FrozenLake8x8-v1",
+    ):
+        with tempfile.TemporaryDirectory() as cache:
+            command, environment = (
+                [sys.executable, "-m", "rlreturns", *line.split()],
+                os.environ | {"NUMBA_CACHE_DIR": cache},
+            )
+            run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+            print_row(f"`{line}`", f"{timed(run)[1]:.2f}", f"{timed(run)[1]:.2f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (solve, million, breakpoints, sampling, commands)}
+    inner = {
+        "million_random": partial(_million, "random", partial(random_model, 1_000_000)),
+        "million_grid": partial(_million, "slippery 1000 x 1000", partial(grid, 1000)),
+    }
+    for name in sys.argv[1:] or parts:
+        (parts | inner)[name]()
