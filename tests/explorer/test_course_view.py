@@ -94,6 +94,11 @@ def test_the_whole_course(visit, options):
     expect(page.get_by_role("heading", name="You have finished the course")).to_be_visible()
     page.reload()
     expect(page.locator(".stop.done")).to_have_count(len(OUTLINE))
+    for name in reversed(OUTLINE):
+        page.keyboard.press("ArrowLeft")
+        at_step(page, name)
+        expect(feedback).to_contain_text("Right")
+    page.goto(page.url.replace("step=return", "step=end"))
     press(page, "Start again")
     at_step(page, "return")
     expect(page.locator(".stop.done")).to_have_count(0)

@@ -94,6 +94,17 @@ def test_an_unreadable_file_says_why_and_leaves_the_others(data_view):
     expect(page.get_by_role("row", name="odd 2 3 2.5")).to_be_visible()
 
 
+def test_too_large_a_file_is_refused_and_the_page_keeps_the_others(data_view):
+    choose(data_view, "good.csv", log([[2, 0, 8], [4]]))
+    data_view.evaluate("""() => {
+        const dataTransfer = new DataTransfer(), megabyte = new Blob([new Uint8Array(1e6)]);
+        dataTransfer.items.add(new File(Array(201).fill(megabyte), "huge.csv"));
+        dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    }""")
+    expect(data_view.get_by_role("alert")).to_contain_text("huge.csv: a dropped file can be up to 200 MB")
+    expect(data_view.get_by_role("row", name="good 2 4 4")).to_be_visible()
+
+
 def test_the_example_has_a_crossover(data_view):
     data_view.get_by_role("button", name="Try an example").click()
     expect(data_view.locator(".mark").last).to_have_attribute("title", re.compile("patient overtakes hasty"))
@@ -130,3 +141,12 @@ def test_too_long_a_log_is_audited_but_not_held(tmp_path, monkeypatch):
     (file,) = shown(tmp_path, log([[1, 2, 3], [4]]), data.audit)["files"]
     assert "4 steps, and the explorer holds up to 3" in file["problem"]
     assert file["notes"]
+
+
+def test_a_log_that_has_grown_is_read_again_when_the_view_opens(tmp_path):
+    (path := tmp_path / "log.csv").write_text(log([[1], [2, 2]]))
+    shelf, settings = Shelf([path], tmp_path), Settings({"gamma": "0.5", "shown": "1"})
+    assert data.episode(shelf, settings)["count"] == 2
+    path.write_text(log([[1], [2, 2], [3]]))
+    data.form(shelf, settings)
+    assert data.episode(shelf, settings)["count"] == 3

@@ -22,7 +22,7 @@ def test_watering_is_taken_apart(visit):
     page.get_by_role("button", name="Watering").click()
     expect(amounts(page, "weights")).to_have_text(["1", "0.5", "0.25"])
     expect(amounts(page, "contributions")).to_have_text(["−1", "0", "1", "0"])
-    expect(page.locator(".facts dd")).to_have_text(["2 steps", "1 steps", "100%"])
+    expect(page.locator(".facts dd")).to_have_text(["2 steps", "1 step", "100%"])
     expect(page.locator(".half-life").first).to_have_text("half-life 1")
     expect(page.locator(".verdict")).to_contain_text("tie here")
     expect(page.locator(".mark")).to_have_accessible_name("Crossover at γ = 0.5: B wins below, A above.")

@@ -5,6 +5,7 @@ import os
 import queue
 import signal
 import socket
+from functools import partial
 
 import httpx
 import pytest
@@ -121,9 +122,10 @@ def test_a_named_file_is_never_removed(tmp_path):
     assert named.exists()
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 143), (signal.SIGHUP, 143)])
 def test_stopping_deletes_the_dropped_files(tmp_path, stop, status):
-    with explorer(env=os.environ | {"TMPDIR": str(tmp_path)}) as server:
+    heed_hangups = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+    with explorer(env=os.environ | {"TMPDIR": str(tmp_path)}, preexec_fn=heed_hangups) as server:
         httpx.post(f"{server.address}api/upload?name=log.csv", content=b"reward\n1\n", timeout=300, trust_env=False)
         assert list(tmp_path.rglob("log.csv"))
         server.send_signal(stop)

@@ -1,5 +1,6 @@
 """The explorer's addresses: the page's files, and one JSON answer for each thing that the page asks."""
 
+import gc
 import json
 import mimetypes
 from collections.abc import Awaitable, Callable
@@ -98,3 +99,4 @@ def warm_up() -> None:
     for name in ("world", "episodes", "learners", "breakpoints"):
         with suppress(ValueError):
             _ANSWERS[name](settings)
+    gc.freeze()  # Numba leaves so many objects that a full collection would stall a slider move.

@@ -45,9 +45,14 @@ def read_options(settings: Settings) -> LogOptions:
     return LogOptions(**given)
 
 
-@lru_cache(maxsize=4 * limits.FILES)
 def audit(log: Log, options: LogOptions, gamma: float) -> Any:
-    """The log's `Audit`, or the reason why it cannot be read at all."""
+    """The log's `Audit`, or the reason why it cannot be read at all. Gamma only sizes the findings' effects."""
+    found = _audit(log, options, 1.0)
+    return found if isinstance(found, str) or not found.findings else _audit(log, options, gamma)
+
+
+@lru_cache(maxsize=4 * limits.FILES)
+def _audit(log: Log, options: LogOptions, gamma: float) -> Any:
     try:
         return reader.check_log(log.path, gamma=gamma, **options.given())
     except (ValueError, OSError) as error:
@@ -57,7 +62,7 @@ def audit(log: Log, options: LogOptions, gamma: float) -> Any:
 @lru_cache(maxsize=4 * limits.FILES)
 def _survey(log: Log, options: LogOptions) -> int | str:
     """The log's number of steps, or the reason why it has no episodes to show."""
-    found = audit(log, options, 1.0)
+    found = _audit(log, options, 1.0)
     if isinstance(found, str):
         return found
     if (steps := found.summary.steps + found.summary.unfinished_steps) > limits.LOG_STEPS:

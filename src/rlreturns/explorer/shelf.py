@@ -1,9 +1,6 @@
 """The only files that the explorer reads: those named on its command line, and those dropped on its page."""
 
-import errno
-import glob
 import itertools
-import os
 import re
 import shutil
 from collections.abc import AsyncIterable, Sequence
@@ -11,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlreturns.explorer import limits
+from rlreturns.files.paths import find_files
 
 TOO_LARGE = (
     f"a dropped file can be up to {limits.UPLOAD_BYTES // 10**6} MB. Name a larger one on the command line: "
@@ -25,6 +23,14 @@ class Log(NamedTuple):
     name: str
     path: Path
     dropped: bool
+    stamp: int = 0
+    """Differs once its files have changed, so that what was read from them is not used again."""
+
+
+def _stamp(path: Path) -> int:
+    from rlreturns.files.reading import READERS  # This loads PyArrow, which only logs need.
+
+    return hash(tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in find_files(path, READERS)))
 
 
 class Shelf:
@@ -34,16 +40,23 @@ class Shelf:
         self._uploads, self._ids = uploads, map(str, itertools.count(1))
         self._logs: dict[str, Log] = {}
         for path in dict.fromkeys(named):
-            if not path.exists() and not glob.glob(str(path), recursive=True):
-                raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
             self._make_room()
-            log = Log(next(self._ids), str(path), path, dropped=False)
+            log = Log(next(self._ids), str(path), path, dropped=False, stamp=_stamp(path))
             self._logs[log.id] = log
 
     @property
     def logs(self) -> list[Log]:
         """Every open log, oldest first."""
         return list(self._logs.values())
+
+    def refresh(self) -> None:
+        """Look again at the named logs, which a running job may have added to."""
+        for log in self.logs:
+            if not log.dropped:
+                try:
+                    self._logs[log.id] = log._replace(stamp=_stamp(log.path))
+                except (ValueError, OSError):  # Reading it will say what is wrong.
+                    self._logs[log.id] = log._replace(stamp=0)
 
     async def receive(self, name: str, chunks: AsyncIterable[bytes]) -> str:
         """Keep a copy of a dropped file, and return its id. Its name tells the format, and never the place."""

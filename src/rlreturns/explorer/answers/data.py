@@ -42,7 +42,8 @@ def _block(block: Block) -> dict[str, Any]:
 
 
 def form(shelf: Shelf, settings: Settings) -> dict[str, Any]:
-    """The view's limits, and the options for reading a log."""
+    """The view's limits, and the options for reading a log. Logs that have changed are read again from here on."""
+    shelf.refresh()
     text = (
         f"CSV, TSV, Parquet, Arrow, JSON Lines, npz or HDF5. Up to {limits.FILES} files of "
         f"{limits.UPLOAD_BYTES // 10**6} MB each, and {limits.LOG_STEPS // 10**6} million steps in all."
@@ -98,7 +99,7 @@ def _judged(episodes: Episodes, gamma: float) -> tuple[Evaluation, list[str]]:
 
 
 def _fitted(figure: Figure) -> Figure:
-    """Give a report's figure the card's height, and each policy its own dashes, so that none is known by colour alone."""
+    """Give a report's figure the card's height, and each policy its own dashes, so that none rests on colour."""
     lines = [trace["line"] for trace in figure["data"] if "dash" in trace.get("line", {})]
     for line, dash in zip(lines, cycle((*DASHES, "longdash"))):
         line["dash"] = dash

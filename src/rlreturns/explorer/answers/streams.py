@@ -42,7 +42,7 @@ def _leader(a: Stream, b: Stream, gamma: float) -> str | None:
 @lru_cache(maxsize=16)
 def _marks(a: Stream, b: Stream) -> list[dict[str, Any]]:
     ties = a.crossovers(b)
-    leaders = [_leader(a, b, (low + high) / 2) for low, high in pairwise([0.0, *ties, 1.0])]
+    leaders = [_leader(a, b, (low + high) / 2) for low, high in pairwise([0.0, *ties, math.nextafter(1, 0)])]
     turns = [f": {below} wins below, {above} above" if below and above else "" for below, above in pairwise(leaders)]
     return [{"gamma": tie, "text": f"Crossover at γ = {tie:.6g}{turn}."} for tie, turn in zip(ties, turns, strict=True)]
 

@@ -23,6 +23,7 @@ async function show() {
   const main = document.querySelector("main");
   store?.close();
   clearMessages();
+  main.replaceChildren();
   for (const [other, link] of links) link.ariaCurrent = other === name ? "page" : null;
   document.title = `${view.title} · rlreturns`;
   try {
@@ -34,7 +35,7 @@ async function show() {
     main.dataset.view = name;
     main.replaceChildren(...view.build(store, content));
   } catch (error) {
-    main.replaceChildren();
+    main.replaceChildren(h("p", {}, "This view could not be opened."));
     showMessage("page", error.message);
   }
 }

@@ -2,7 +2,9 @@
 
 import { button, h, put } from "./dom.js";
 
+const PAUSE = 300; // Milliseconds before a message shows, so that a half-typed number does not flash one.
 const messages = new Map();
+const pending = new Map();
 
 function draw() {
   const one = (text) => {
@@ -17,13 +19,17 @@ function draw() {
 
 /** Show `text` for this source, or with null take its message away. */
 export function showMessage(source, text) {
-  if ((messages.get(source) ?? null) === text) return;
-  if (text === null) messages.delete(source);
-  else messages.set(source, text);
-  draw();
+  const show = () => {
+    messages.set(source, text);
+    draw();
+  };
+  clearTimeout(pending.get(source));
+  if (text !== null) pending.set(source, setTimeout(show, PAUSE));
+  else if (messages.delete(source)) draw();
 }
 
 export function clearMessages() {
+  pending.forEach((timer) => clearTimeout(timer));
   messages.clear();
   draw();
 }

@@ -20,6 +20,7 @@ export class Store {
   #defaults;
   #onSave;
   #watchers = [];
+  #saved = {};
   #closing = new AbortController();
   #timer;
 
@@ -56,12 +57,11 @@ export class Store {
     watcher();
   }
 
-  #saved = {};
-
   /** Put state that has proved good into the address. Bad input never gets there, so a reload undoes it. */
   save(good) {
     if (this.signal.aborted) return;
-    Object.assign(this.#saved, good);
+    // A slow answer may vouch for state that has changed since.
+    for (const [name, text] of Object.entries(good)) if (text === this.state[name]) this.#saved[name] = text;
     const changed = Object.keys(this.#defaults)
       .map((name) => [name, this.#saved[name] ?? this.state[name]])
       .filter(([name, text]) => text !== this.#defaults[name]);

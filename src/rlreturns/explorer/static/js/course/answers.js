@@ -23,7 +23,11 @@ function blank({ before }, stage, submit, given) {
 
 function gamma(question, stage, submit, given) {
   if (given) stage.store.set({ gamma: given });
-  return form(() => stage.store.state.gamma, submit, note("Move the slider until the two returns agree. Shift with an arrow key takes finer steps."));
+  return form(
+    () => stage.store.state.gamma,
+    submit,
+    note("Move the slider until the two returns agree. Shift with an arrow key takes finer steps."),
+  );
 }
 
 function pick({ options }, stage, submit, given) {
@@ -31,17 +35,26 @@ function pick({ options }, stage, submit, given) {
     buttons.forEach((one, index) => (one.ariaPressed = index === chosen));
     submit(`${chosen}`);
   };
-  const buttons = options.map((text, index) => button(text, () => choose(index), { "aria-pressed": `${given === `${index}`}` }));
+  const buttons = options.map((text, index) =>
+    button(text, () => choose(index), { "aria-pressed": `${given === `${index}`}` }),
+  );
   return h("div", { class: "options" }, buttons);
 }
 
 function match({ terms, meanings }, stage, submit, given) {
   const selects = meanings.map((meaning, index) => {
-    const select = h("select", { "aria-label": meaning }, h("option", { value: "-" }, "Choose…"), terms.map((term, i) => h("option", { value: i }, term)));
+    const select = h(
+      "select",
+      { "aria-label": meaning },
+      h("option", { value: "-" }, "Choose…"),
+      terms.map((term, i) => h("option", { value: i }, term)),
+    );
     select.value = words(given)[index] ?? "-";
     return select;
   });
-  const lines = meanings.map((meaning, index) => h("label", { class: "match" }, selects[index], h("span", {}, meaning)));
+  const lines = meanings.map((meaning, index) =>
+    h("label", { class: "match" }, selects[index], h("span", {}, meaning)),
+  );
   return form(() => selects.map((select) => select.value).join(" "), submit, lines);
 }
 
@@ -102,11 +115,22 @@ function steer(question, stage, submit, given) {
     };
     stage.onMove = (move) => stage.onPick(neighbour(MOVES[move]));
     const arrows = { left: "←", up: "↑", down: "↓", right: "→" };
-    const keys = Object.entries(arrows).map(([move, sign]) => button(sign, () => stage.onMove(move), { "aria-label": `Move ${move}` }));
-    put(pad, keys, button("Back to the start", () => stage.onPick(world.start), { class: "quiet" }));
+    const keys = Object.entries(arrows).map(([move, sign]) =>
+      button(sign, () => stage.onMove(move), { "aria-label": `Move ${move}` }),
+    );
+    put(
+      pad,
+      keys,
+      button("Back to the start", () => stage.onPick(world.start), { class: "quiet" }),
+    );
     show();
   });
-  return h("div", { class: "stack" }, note("Tap the next cell, use these buttons, or focus the map and use the arrow keys. Step back to undo."), pad);
+  return h(
+    "div",
+    { class: "stack" },
+    note("Tap the next cell, use these buttons, or focus the map and use the arrow keys. Step back to undo."),
+    pad,
+  );
 }
 
 export const ANSWERS = { blank, gamma, pick, match, bar, cells, steer };

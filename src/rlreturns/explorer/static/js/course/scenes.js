@@ -13,7 +13,8 @@ import { player } from "../parts/player.js";
 import { sharedRanges, streamFigure } from "../parts/stream.js";
 import { CRITTERS, runRace } from "../parts/trails.js";
 
-const captioned = (title, remark, ...children) => h("figure", {}, h("figcaption", {}, h("b", {}, title), remark), children);
+const captioned = (title, remark, ...children) =>
+  h("figure", {}, h("figcaption", {}, h("b", {}, title), remark), children);
 
 // Each of these fills the stage, and returns the path to ask and `draw(answer, revealed)`.
 
@@ -23,9 +24,14 @@ function streams(stage, { names }, question) {
   const figures = names.map(() => streamFigure());
   const totals = names.map(() => h("output", { class: "big" }));
   const curves = returnCurves(170);
-  const pair = h("div", { class: "pair" }, names.map((name, i) => captioned(name, h("span", {}, "return ", totals[i]), figures[i])));
+  const pair = h(
+    "div",
+    { class: "pair" },
+    names.map((name, i) => captioned(name, h("span", {}, "return ", totals[i]), figures[i])),
+  );
   stage.classList.add(`asks-${question.kind}`);
-  put(stage, sliding && slider, pair, sliding && curves);
+  const score = h("p", { class: "verdict" });
+  put(stage, sliding && h("div", { class: "dock" }, slider, score), pair, sliding && curves);
   const draw = (answer, revealed) => {
     const ranges = sharedRanges(answer.streams);
     answer.streams.forEach((stream, i) => {
@@ -35,6 +41,7 @@ function streams(stage, { names }, question) {
       figures[i].draw(shown, revealed ? answer.half_life : null, hidden ? sharedRanges([shown]) : ranges);
       put(totals[i], revealed || sliding ? number(stream.total) : "?");
     });
+    put(score, answer.streams.map(({ total }, i) => `${names[i]}: ${number(total)}`).join("  ·  "));
     curves.hidden = !revealed;
     slider.mark(revealed ? answer.crossovers : []);
     curves.draw(answer, names);
@@ -54,22 +61,34 @@ function pass(stage, { names, known }) {
 }
 
 function world(stage, { names }, question) {
-  const handlers = { onPick: (cell) => stage.onPick?.(cell), onMove: question.kind === "steer" && ((move) => stage.onMove(move)) };
+  const handlers = {
+    onPick: (cell) => stage.onPick?.(cell),
+    onMove: question.kind === "steer" && ((move) => stage.onMove(move)),
+  };
   const answered = (index) => ["cells", "steer"].includes(question.kind) && index === names.length - 1;
-  const maps = names.map((name, index) => worldMap(name, { ...(answered(index) && handlers), rulers: question.kind === "cells" }));
+  const maps = names.map((name, index) =>
+    worldMap(name, { ...(answered(index) && handlers), rulers: question.kind === "cells" }),
+  );
   let marked = [];
   let redraw;
   stage.mark = (cells) => {
     marked = cells;
     redraw?.();
   };
-  put(stage, names.map((name, index) => captioned(name, null, maps[index])));
+  put(
+    stage,
+    names.map((name, index) => captioned(name, null, maps[index])),
+  );
   const draw = (answer, revealed) => {
     const scale = strongest(...answer.policies.map(({ values }) => values));
     redraw = () =>
       maps.forEach((map, index) => {
         const given = question.kind === "cells" && !answered(index);
-        map.draw(answer.world, { ...((revealed || given) && answer.policies[index]), scale, marked: answered(index) ? marked : [] });
+        map.draw(answer.world, {
+          ...((revealed || given) && answer.policies[index]),
+          scale,
+          marked: answered(index) ? marked : [],
+        });
       });
     redraw();
     return { world: answer.world, maps };
@@ -81,14 +100,24 @@ function race(stage, { names }) {
   const map = worldMap(names[0]);
   const results = CRITTERS.map(() => note());
   const lane = (name, index) =>
-    h("div", { class: "lane" }, h("img", { src: `icons/${name}.svg`, alt: name }), h("b", {}, `γ = ${stage.store.state[name]}`), results[index]);
+    h(
+      "div",
+      { class: "lane" },
+      h("img", { src: `icons/${name}.svg`, alt: name }),
+      h("b", {}, `γ = ${stage.store.state[name]}`),
+      results[index],
+    );
   let stop;
   put(stage, captioned(names[0], null, map), CRITTERS.map(lane));
   const draw = ({ world, runners }, revealed) => {
     const onFinish = () => revealed && runners.forEach(({ text }, index) => put(results[index], text));
     map.draw(world);
     stop?.();
-    stop = runRace(map, runners.map(({ path }) => (revealed ? path : path.slice(0, 1))), { onFinish });
+    stop = runRace(
+      map,
+      runners.map(({ path }) => (revealed ? path : path.slice(0, 1))),
+      { onFinish },
+    );
   };
   return ["race", draw];
 }
@@ -97,7 +126,17 @@ function episodes(stage, { names, known }) {
   const figures = samplingFigures(250);
   let answer;
   const controls = player(stage.store, "frame", "Episodes", (index, moved) => figures.draw(answer, index, moved));
-  put(stage, figures.tiles, h("div", { class: "pair" }, captioned(names[0], null, figures.histogram), captioned(names[1], null, figures.running)), controls);
+  put(
+    stage,
+    figures.tiles,
+    h(
+      "div",
+      { class: "pair" },
+      captioned(names[0], null, figures.histogram),
+      captioned(names[1], null, figures.running),
+    ),
+    controls,
+  );
   const draw = (next, revealed) => {
     answer = next;
     controls.hidden = !revealed;
@@ -122,7 +161,10 @@ export function scene({ scene: spec, question }, signal) {
   let latest;
   let revealed = false;
   stage.ready = new Promise((resolve) => {
-    stage.store.watch(Object.keys(spec.state), channel(path, signal, (answer) => resolve(draw((latest = answer), revealed))));
+    stage.store.watch(
+      Object.keys(spec.state),
+      channel(path, signal, (answer) => resolve(draw((latest = answer), revealed)), { busy: stage }),
+    );
   });
   stage.reveal = () => {
     if (revealed) return;

@@ -27,7 +27,9 @@ export function backwardPass() {
       );
     });
     if (now === length) {
-      const start = tail ? `what follows the last step is worth ${number(tail.value)}` : "nothing follows the last step";
+      const start = tail
+        ? `what follows the last step is worth ${number(tail.value)}`
+        : "nothing follows the last step";
       put(working, `Start at the end: ${start}.`);
     } else {
       const rule = [symbol("G", now), " = ", symbol("r", now), " + γ × ", symbol("G", now + 1)];

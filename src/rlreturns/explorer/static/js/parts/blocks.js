@@ -4,8 +4,22 @@ import { h, note } from "../core/dom.js";
 
 /** `words` says for each column whether it holds text, which is set to the left. */
 export function table({ header, rows, words }) {
-  const line = (tag, cells) => h("tr", {}, cells.map((cell, i) => h(tag, { class: words[i] && "words" }, cell)));
-  const element = h("table", {}, h("thead", {}, line("th", header)), h("tbody", {}, rows.map((cells) => line("td", cells))));
+  const line = (tag, cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, i) => h(tag, { class: words[i] && "words" }, cell)),
+    );
+  const element = h(
+    "table",
+    {},
+    h("thead", {}, line("th", header)),
+    h(
+      "tbody",
+      {},
+      rows.map((cells) => line("td", cells)),
+    ),
+  );
   return h("div", { class: "scroll", tabindex: 0 }, element);
 }
 

@@ -16,7 +16,8 @@ export function extent(values, room = 0.06) {
 
 function scale({ domain: [low, high], log, whole }, from, to, parts) {
   const bend = log ? Math.log10 : (value) => value;
-  const place = (value) => clamp(from + ((bend(value) - bend(low)) / (bend(high) - bend(low))) * (to - from), -1e5, 1e5);
+  const place = (value) =>
+    clamp(from + ((bend(value) - bend(low)) / (bend(high) - bend(low))) * (to - from), -1e5, 1e5);
   const step = log ? 1 : Math.max(whole ? 1 : 0, roundStep(high - low, parts));
   const first = Math.ceil(bend(low) / step - 1e-9);
   const ticks = Array.from({ length: Math.floor(bend(high) / step + 1e-9) - first + 1 }, (_, i) => (first + i) * step);
@@ -72,26 +73,34 @@ export const line = (xs, ys, kind) => (x, y) =>
   svg("polyline", { points: points(xs, ys, x, y).join(" "), class: `line ${kind}` });
 
 export const band = (xs, lows, highs, kind) => (x, y) =>
-  svg("polygon", { points: [...points(xs, lows, x, y), ...points(xs, highs, x, y).reverse()].join(" "), class: `band ${kind}` });
+  svg("polygon", {
+    points: [...points(xs, lows, x, y), ...points(xs, highs, x, y).reverse()].join(" "),
+    class: `band ${kind}`,
+  });
 
 /** A bar from zero for each value. */
 export const stems = (xs, ys) => (x, y) => {
   const width = clamp(((x.to - x.from) / xs.length) * 0.6, 1, 14);
   const path = (sign) => xs.map((at, i) => (Math.sign(ys[i]) === sign ? `M${x(at)} ${y(0)}V${y(ys[i])}` : "")).join("");
-  return [1, -1].map((sign) => svg("path", { d: path(sign), "stroke-width": width, class: sign > 0 ? "gain" : "loss" }));
+  return [1, -1].map((sign) =>
+    svg("path", { d: path(sign), "stroke-width": width, class: sign > 0 ? "gain" : "loss" }),
+  );
 };
 
-export const dot = (at, value, kind) => (x, y) => svg("circle", { cx: x(at), cy: y(value), r: 4.5, class: `dot ${kind}` });
+export const dot = (at, value, kind) => (x, y) =>
+  svg("circle", { cx: x(at), cy: y(value), r: 4.5, class: `dot ${kind}` });
 
 /** A vertical line. Its words go on the side with more room, `line` lines from the top. */
-export const upright = (at, kind, words, line = 0) => (x, y) => {
-  const side = x(at) > (x.from + x.to) / 2 ? -1 : 1;
-  const where = { x: x(at) + 6 * side, y: y.to + 10 + 15 * line, "text-anchor": side < 0 ? "end" : "start" };
-  return [
-    svg("line", { x1: x(at), x2: x(at), y1: y.from, y2: y.to, class: `rule ${kind}` }),
-    words && svg("text", { ...where, class: `said ${kind}` }, words),
-  ];
-};
+export const upright =
+  (at, kind, words, line = 0) =>
+  (x, y) => {
+    const side = x(at) > (x.from + x.to) / 2 ? -1 : 1;
+    const where = { x: x(at) + 6 * side, y: y.to + 10 + 15 * line, "text-anchor": side < 0 ? "end" : "start" };
+    return [
+      svg("line", { x1: x(at), x2: x(at), y1: y.from, y2: y.to, class: `rule ${kind}` }),
+      words && svg("text", { ...where, class: `said ${kind}` }, words),
+    ];
+  };
 
 export const level = (value, kind, words) => (x, y) => [
   svg("line", { x1: x.from, x2: x.to, y1: y(value), y2: y(value), class: `rule ${kind}` }),
@@ -102,5 +111,9 @@ export const level = (value, kind, words) => (x, y) => [
 export function legend(...entries) {
   const sample = (kind) =>
     svg("svg", { width: 26, height: 8 }, svg("line", { x1: 1, x2: 25, y1: 4, y2: 4, class: `line ${kind}` }));
-  return h("div", { class: "legend" }, entries.map(([kind, words]) => h("span", {}, sample(kind), words)));
+  return h(
+    "div",
+    { class: "legend" },
+    entries.map(([kind, words]) => h("span", {}, sample(kind), words)),
+  );
 }

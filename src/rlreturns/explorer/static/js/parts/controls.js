@@ -13,7 +13,8 @@ export function bind(store, name, input) {
 }
 
 // The server reads typed numbers, so these are text inputs: a number input would drop "0,5" or "4/3" in silence.
-export const textInput = (attributes) => h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
+export const textInput = (attributes) =>
+  h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
 
 export const textField = (store, name, label, attributes) =>
   labelled(label, bind(store, name, textInput({ name, ...attributes })), "wide");
@@ -32,7 +33,10 @@ export function selectField(store, name, label, options) {
   const select = bind(store, name, h("select", { name, "aria-label": label }));
   const field = labelled(label, select);
   field.offer = (offered) => {
-    put(select, offered.map(([value, text]) => h("option", { value }, text)));
+    put(
+      select,
+      offered.map(([value, text]) => h("option", { value }, text)),
+    );
     select.value = store.state[name];
   };
   field.offer(options);

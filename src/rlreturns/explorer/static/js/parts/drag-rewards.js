@@ -28,7 +28,10 @@ export function dragRewards(row, onChange) {
     heldRange: null,
     show(next, nextRange) {
       [rewards, range] = [next, nextRange];
-      const stop = Math.max(0, handles().findIndex((cell) => cell.tabIndex === 0));
+      const stop = Math.max(
+        0,
+        handles().findIndex((cell) => cell.tabIndex === 0),
+      );
       [...columns.children].forEach((cell, index) => {
         const live = index < rewards.length;
         cell.role = live ? "slider" : null;
@@ -60,7 +63,8 @@ export function dragRewards(row, onChange) {
     const move = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (index < 0 || !(lift || move)) return;
     event.preventDefault();
-    if (lift) change(index, Math.abs(rewards[index] + lift * step()) < step() / 1e6 ? 0 : rewards[index] + lift * step());
+    if (lift)
+      change(index, Math.abs(rewards[index] + lift * step()) < step() / 1e6 ? 0 : rewards[index] + lift * step());
     else rove(handles(), handles()[index + move]);
   });
   return control;

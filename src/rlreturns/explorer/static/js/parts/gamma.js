@@ -64,9 +64,14 @@ export function gammaSlider(store, name = "gamma", label = "Gamma") {
 
   /** Show gamma in its other guises, as the server gave them. */
   element.describe = ({ gamma, horizon, half_life, percent: rate }) => {
-    range.value = gamma;
+    if (Number.isNaN(Number(store.state[name]))) range.value = gamma; // It was typed as 0,9 or 9/10.
     const fact = (term, value, unit, title) =>
-      h("div", { title }, h("dt", {}, term), h("dd", {}, number(value, 3), h("small", {}, unit)));
+      h(
+        "div",
+        { title },
+        h("dt", {}, term),
+        h("dd", {}, number(value, 3), h("small", {}, value === 1 ? unit.replace("steps", "step") : unit)),
+      );
     put(
       facts,
       fact("Horizon", horizon, " steps", "1 / (1 − γ): what all the weights add up to"),

@@ -8,15 +8,25 @@ const FALL = 420; // Milliseconds.
 
 const bins = (edges, counts) => (x, y) =>
   counts.map((count, i) => {
-    const box = { x: x(edges[i]), width: Math.max(1, x(edges[i + 1]) - x(edges[i]) - 1), y: y(count), height: y(0) - y(count) };
+    const box = {
+      x: x(edges[i]),
+      width: Math.max(1, x(edges[i + 1]) - x(edges[i]) - 1),
+      y: y(count),
+      height: y(0) - y(count),
+    };
     return count > 0 && svg("rect", { ...box, class: "bin first" });
   });
 
-const interval = ({ mean, low, high }) => (x, y) => {
-  const top = y.to + 26;
-  const whiskers = low != null && `M${x(low)} ${top - 5}v10m0 -5H${x(high)}m0 -5v10`;
-  return [whiskers && svg("path", { d: whiskers, class: "line first" }), svg("circle", { cx: x(mean), cy: top, r: 5, class: "dot first" })];
-};
+const interval =
+  ({ mean, low, high }) =>
+  (x, y) => {
+    const top = y.to + 26;
+    const whiskers = low != null && `M${x(low)} ${top - 5}v10m0 -5H${x(high)}m0 -5v10`;
+    return [
+      whiskers && svg("path", { d: whiskers, class: "line first" }),
+      svg("circle", { cx: x(mean), cy: top, r: 5, class: "dot first" }),
+    ];
+  };
 
 /** Elements `.histogram`, `.running` and `.tiles`, which `.draw(answer, index, falling)` shows at one frame. */
 export function samplingFigures(height = 280) {
@@ -54,7 +64,10 @@ export function samplingFigures(height = 280) {
     });
     running.draw({
       x: { domain: [1, frames.at(-1).episodes], label: "episodes", log: true },
-      y: { domain: extent([exact, ...column("mean", frames), ...column("low", settled), ...column("high", settled)], 0.1), label: "mean return" },
+      y: {
+        domain: extent([exact, ...column("mean", frames), ...column("low", settled), ...column("high", settled)], 0.1),
+        label: "mean return",
+      },
       marks: [
         band(column("episodes", bounded), column("low", bounded), column("high", bounded), "first"),
         line(column("episodes"), column("mean"), "first"),
@@ -69,7 +82,10 @@ export function samplingFigures(height = 280) {
       "95% interval": frame.low == null ? "none yet" : `${number(frame.low, 3)} to ${number(frame.high, 3)}`,
       "Exact value": number(exact),
     };
-    put(tiles, Object.entries(facts).map(([term, text]) => h("div", {}, h("dt", {}, term), h("dd", {}, text))));
+    put(
+      tiles,
+      Object.entries(facts).map(([term, text]) => h("div", {}, h("dt", {}, term), h("dd", {}, text))),
+    );
   }
   return { histogram, running, tiles, draw };
 }

@@ -19,7 +19,10 @@ function readPalette() {
     probe.style.color = `var(--${name})`;
     return [name, getComputedStyle(probe).color];
   };
-  const read = { ...Object.fromEntries(["ink", "blue", "orange", "purple"].map(colour)), font: getComputedStyle(probe).fontFamily };
+  const read = {
+    ...Object.fromEntries(["ink", "blue", "orange", "purple"].map(colour)),
+    font: getComputedStyle(probe).fontFamily,
+  };
   probe.remove();
   return read;
 }
@@ -57,11 +60,17 @@ function paint(pen, size, { world, values, moves, marked, scale }) {
   }
   const font = `${clamp(size * 0.21, Math.min(10, size * 0.37), 16)}px ${palette.font}`;
   Object.assign(pen, { globalAlpha: 1, fillStyle: palette.ink, font, textAlign: "center", textBaseline: "middle" });
-  Object.assign(pen, { strokeStyle: palette.ink, lineWidth: Math.max(1.1, size * 0.04), lineCap: "round", lineJoin: "round" });
+  Object.assign(pen, {
+    strokeStyle: palette.ink,
+    lineWidth: Math.max(1.1, size * 0.04),
+    lineCap: "round",
+    lineJoin: "round",
+  });
   for (const cell of open) {
     const [x, y] = corner(cell);
     if (moves) arrows(pen, moves[cell], x + size / 2, y + size * (values ? 0.33 : 0.5), size / 50);
-    if (values) pen.fillText(brief(values[cell], size < 40 ? 2 : 3), x + size / 2, y + size * (moves ? 0.76 : 0.52), size - 3);
+    if (values)
+      pen.fillText(brief(values[cell], size < 40 ? 2 : 3), x + size / 2, y + size * (moves ? 0.76 : 0.52), size - 3);
   }
   for (const cell of marked) frame(pen, ...corner(cell), size);
 }

@@ -34,11 +34,19 @@ function describe(cell, name, kind, prize, value, moves, marked) {
  * numbers the rows and columns.
  */
 export function worldMap(label, { onPick, onMove, drag = false, rulers = false } = {}) {
-  const grid = h("div", { class: `cells ${drag ? "paintable" : onPick ? "tappable" : ""}`, role: "grid", "aria-label": label });
+  const grid = h("div", {
+    class: `cells ${drag ? "paintable" : onPick ? "tappable" : ""}`,
+    role: "grid",
+    "aria-label": label,
+  });
   const overlay = svg("svg", { class: "overlay", "aria-hidden": "true" });
   const canvas = mapCanvas();
   const [top, side] = ["top", "side"].map((edge) => h("div", { class: `ruler ${edge}`, "aria-hidden": "true" }));
-  const element = h("div", { class: rulers ? "map ruled" : "map" }, h("div", { class: "board" }, canvas, grid, overlay, rulers && [top, side]));
+  const element = h(
+    "div",
+    { class: rulers ? "map ruled" : "map" },
+    h("div", { class: "board" }, canvas, grid, overlay, rulers && [top, side]),
+  );
   let cells = [];
   let [rows, columns] = [0, 0];
 
@@ -48,7 +56,8 @@ export function worldMap(label, { onPick, onMove, drag = false, rulers = false }
     cells[world.start ?? 0].tabIndex = 0;
     const line = (_, row) => h("div", { role: "row" }, cells.slice(row * columns, (row + 1) * columns));
     put(grid, Array.from({ length: rows }, line));
-    const numbers = (length, first) => Array.from({ length }, (_, i) => h("span", {}, (length <= 24 || i % 2 === 0) && `${first + i}`));
+    const numbers = (length, first) =>
+      Array.from({ length }, (_, i) => h("span", {}, (length <= 24 || i % 2 === 0) && `${first + i}`));
     put(top, numbers(columns, rows === 1 ? 1 : 0));
     put(side, rows > 1 && numbers(rows, 0));
     element.style.setProperty("--rows", rows);
@@ -63,7 +72,9 @@ export function worldMap(label, { onPick, onMove, drag = false, rulers = false }
   element.draw = (world, { values, moves, marked = [], scale = strongest(values ?? []) } = {}) => {
     if (world.rows !== rows || world.columns !== columns) layOut(world);
     const marks = new Set(marked);
-    cells.forEach((cell, i) => describe(cell, world.names[i], world.kinds[i], world.prizes[i], values?.[i], moves?.[i], marks.has(i)));
+    cells.forEach((cell, i) =>
+      describe(cell, world.names[i], world.kinds[i], world.prizes[i], values?.[i], moves?.[i], marks.has(i)),
+    );
     canvas.draw({ world, values, moves, marked, scale });
   };
 

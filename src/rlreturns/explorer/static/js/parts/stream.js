@@ -22,7 +22,12 @@ export function streamFigure(onEdit) {
   const halfLife = h("div", { class: "half-life" }, h("span"));
   rows.weights.columns.after(h("div", { class: "half" }, h("span", {}, "½")), halfLife);
   const part = (name, sign, title, hint) =>
-    h("div", { class: `part ${name}-part` }, h("h3", {}, sign && h("b", {}, sign), title, h("small", {}, hint)), rows[name]);
+    h(
+      "div",
+      { class: `part ${name}-part` },
+      h("h3", {}, sign && h("b", {}, sign), title, h("small", {}, hint)),
+      rows[name],
+    );
   const element = h(
     "div",
     { class: "stream" },
@@ -48,11 +53,16 @@ export function streamFigure(onEdit) {
     const total = { value: stream.total, name: "Return", kind: "total" };
     rows.rewards.draw([...paid, null], rewardRange);
     rows.weights.draw([...bars(stream.weights, "Weight", "weight"), null], [0, 1]);
-    rows.contributions.draw([...counted.map((bar, i) => ({ ...bar, ghost: paid[i].value })), total], ranges.contributions);
+    rows.contributions.draw(
+      [...counted.map((bar, i) => ({ ...bar, ghost: paid[i].value })), total],
+      ranges.contributions,
+    );
     dragging?.show(rewards, rewardRange);
 
     const names = [...rewards.keys(), ...(tail ? ["after"] : []), "return"];
-    resize(steps, names.length, () => h("div", {}, h("span"))).forEach((cell, i) => put(cell.firstChild, `${names[i]}`));
+    resize(steps, names.length, () => h("div", {}, h("span"))).forEach((cell, i) =>
+      put(cell.firstChild, `${names[i]}`),
+    );
     element.style.setProperty("--count", paid.length);
     const at = (life + 0.5) / paid.length;
     halfLife.hidden = life == null;

@@ -13,7 +13,14 @@ export function trail(map, cells, kind, offset = 0) {
 }
 
 export function critter(map, name, cell, offset = 0) {
-  const image = svg("image", { class: "critter", href: `icons/${name}.svg`, x: -0.27, y: -0.27, width: 0.54, height: 0.54 });
+  const image = svg("image", {
+    class: "critter",
+    href: `icons/${name}.svg`,
+    x: -0.27,
+    y: -0.27,
+    width: 0.54,
+    height: 0.54,
+  });
   image.moveTo = (to) => {
     const [x, y] = map.centre(to);
     image.style.transform = `translate(${x + offset}px, ${y + offset}px)`;
@@ -32,7 +39,10 @@ export function runRace(map, paths, { onFinish, still = prefersStillness() } = {
   let timer;
 
   function show(step) {
-    put(trails, paths.map((path, index) => trail(map, path.slice(0, step + 1), CRITTERS[index], offset(index))));
+    put(
+      trails,
+      paths.map((path, index) => trail(map, path.slice(0, step + 1), CRITTERS[index], offset(index))),
+    );
     paths.forEach((path, index) => runners[index].moveTo(path[Math.min(step, path.length - 1)]));
     if (step < moves) timer = setTimeout(show, pause, step + 1);
     else onFinish?.();

@@ -23,25 +23,28 @@ function stepPage(step, number, store, { onSolved, next }) {
   let solved = false;
 
   const judge = ({ right, reason, lesson }, { answer }) => {
+    const fresh = !solved;
     feedback.className = `feedback ${right ? "right" : "wrong"}`;
     const link = step.scene && h("a", { href: address(step.scene.view, step.scene.state) }, "Play with this one");
     const onward = button("Next →", next, { class: "primary" });
-    put(feedback, h("p", {}, h("b", {}, right ? "✓ Right. " : "✗ Not yet. "), reason), right && [h("p", {}, unbroken(lesson)), row(onward, link)]);
-    if (!right) return;
-    stage.reveal();
-    if (!solved) onward.focus({ preventScroll: true });
-    solved = true;
-    onSolved(step.id, answer);
+    put(
+      feedback,
+      h("p", {}, h("b", {}, right ? "✓ Right. " : "✗ Not yet. "), reason),
+      right && [h("p", {}, unbroken(lesson)), row(onward, link)],
+    );
+    if (right) {
+      solved = true;
+      stage.reveal();
+      onSolved(step.id, answer);
+    }
+    if (fresh && right) onward.focus({ preventScroll: true });
+    if (fresh) feedback.scrollIntoView({ block: "nearest" });
   };
   const refused = (text) => {
     feedback.className = "feedback wrong";
     put(feedback, h("p", {}, text));
   };
-  const check = channel("check", leaving.signal, (...outcome) => {
-    const quietly = solved;
-    judge(...outcome);
-    if (!quietly) feedback.scrollIntoView({ block: "nearest" });
-  }, { refused });
+  const check = channel("check", leaving.signal, judge, { refused });
   const submit = (answer) => check({ step: step.id, answer });
   const given = progress()[step.id];
   const form = ANSWERS[step.question.kind](step.question, stage, submit, typeof given === "string" ? given : null);
@@ -53,7 +56,14 @@ function stepPage(step, number, store, { onSolved, next }) {
   const element = h(
     "article",
     { class: "lesson", "data-step": step.id },
-    h("div", { class: "telling" }, h("p", { class: "chapter" }, `${number} · ${step.chapter}`), h("h1", { tabindex: -1 }, step.title), h("p", {}, unbroken(step.story)), h("h2", {}, unbroken(step.ask))),
+    h(
+      "div",
+      { class: "telling" },
+      h("p", { class: "chapter" }, `${number} · ${step.chapter}`),
+      h("h1", { tabindex: -1 }, step.title),
+      h("p", {}, unbroken(step.story)),
+      h("h2", {}, unbroken(step.ask)),
+    ),
     stage,
     h("div", { class: "answering" }, form, feedback),
   );
@@ -64,15 +74,24 @@ function lastPage(steps, go, restart) {
   const open = steps.filter(({ id }) => !(id in progress()));
   const link = (href, text) => h("a", { href }, text);
   const onward = [
-    "Now ", link("#/world", "paint a world"), " of your own, or see what γ does to ", link("#/data", "your logs"),
-    ". To write the code yourself, run ", h("code", {}, "rlreturns practice"), " in a terminal.",
+    "Now ",
+    link("#/world", "paint a world"),
+    " of your own, or see what γ does to ",
+    link("#/data", "your logs"),
+    ". To write the code yourself, run ",
+    h("code", {}, "rlreturns practice"),
+    " in a terminal.",
   ];
   return h(
     "article",
     { class: "card ending", "data-step": "end" },
     h("h1", { tabindex: -1 }, open.length ? "Still open" : "You have finished the course"),
     h("p", {}, `${steps.length - open.length} of ${steps.length} questions answered.`),
-    h("div", { class: "presets" }, open.map(({ id, title }) => button(title, () => go(id), { class: "chip" }))),
+    h(
+      "div",
+      { class: "presets" },
+      open.map(({ id, title }) => button(title, () => go(id), { class: "chip" })),
+    ),
     h("p", {}, onward),
     row(button("Start again", restart)),
   );
@@ -84,7 +103,10 @@ function build(store, { steps }) {
   const go = (step) => step && store.set({ step });
   const move = (by) => go(ids[place() + by]);
   const dots = steps.map(({ id }) => button("", () => go(id), { class: "stop" }));
-  const [back, forward] = [button("←", () => move(-1), { "aria-label": "Previous step" }), button("→", () => move(1), { "aria-label": "Next step" })];
+  const [back, forward] = [
+    button("←", () => move(-1), { "aria-label": "Previous step" }),
+    button("→", () => move(1), { "aria-label": "Next step" }),
+  ];
   const holder = h("div");
   let page;
 
@@ -117,8 +139,10 @@ function build(store, { steps }) {
     keep("course", {});
     go(ids[0]);
   };
-  const draw = (step) => step.id === ids[place()] && open(stepPage(step, `${place() + 1} of ${steps.length}`, store, { onSolved, next: () => move(1) }));
-  const ask = channel("step", store.signal, draw);
+  const draw = (step) =>
+    step.id === ids[place()] &&
+    open(stepPage(step, `${place() + 1} of ${steps.length}`, store, { onSolved, next: () => move(1) }));
+  const ask = channel("step", store.signal, draw, { busy: holder });
 
   if (!store.state.step) go(ids.find((id) => !(id in progress())));
   store.watch(["step"], () => {
@@ -129,7 +153,10 @@ function build(store, { steps }) {
   const onKey = (event) => {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     // Sliders, maps and half-typed answers keep their own arrow keys.
-    const taken = event.defaultPrevented || event.target.matches("select, input:not([type=text])") || (event.target.matches("input") && event.target.value);
+    const taken =
+      event.defaultPrevented ||
+      event.target.matches("select, input:not([type=text])") ||
+      (event.target.matches("input") && event.target.value);
     if (by && !taken && !event.altKey && !event.metaKey && !event.ctrlKey) move(by);
   };
   addEventListener("keydown", onKey, { signal: store.signal });

@@ -18,7 +18,11 @@ export function episodeCard(store) {
     total,
   );
   chooser.classList.add("fields");
-  const element = card(null, h("header", {}, h("h2", {}, "Each episode"), chooser), h("div", { class: "pair" }, listing, h("div", {}, caption, rewards, returns)));
+  const element = card(
+    null,
+    h("header", {}, h("h2", {}, "Each episode"), chooser),
+    h("div", { class: "pair" }, listing, h("div", {}, caption, rewards, returns)),
+  );
 
   element.hidden = true;
   element.draw = (answer) => {
@@ -26,8 +30,15 @@ export function episodeCard(store) {
     if (!answer.count) return;
     shown = answer;
     const inList = listing.contains(document.activeElement);
-    const open = (number) => button(number, () => store.set({ shown: number }), { class: "chip", "aria-pressed": `${number === `${answer.number}`}` });
-    put(listing, table({ ...answer.table, rows: answer.table.rows.map(([number, ...cells]) => [open(number), ...cells]) }));
+    const open = (number) =>
+      button(number, () => store.set({ shown: number }), {
+        class: "chip",
+        "aria-pressed": `${number === `${answer.number}`}`,
+      });
+    put(
+      listing,
+      table({ ...answer.table, rows: answer.table.rows.map(([number, ...cells]) => [open(number), ...cells]) }),
+    );
     if (inList) listing.querySelector('[aria-pressed="true"]').focus();
     put(total, `of ${answer.count.toLocaleString("en")}`);
     put(caption, answer.caption);
@@ -35,7 +46,11 @@ export function episodeCard(store) {
     if (rewards.hidden) return;
     const x = { domain: extent([0, answer.steps.at(-1)], 0.02), label: "step", whole: true };
     const dots = answer.steps.length <= 40 ? answer.steps.map((step, i) => dot(step, answer.returns[i], "first")) : [];
-    rewards.draw({ x, y: { domain: extent([0, ...answer.rewards]), label: "reward" }, marks: [stems(answer.steps, answer.rewards)] });
+    rewards.draw({
+      x,
+      y: { domain: extent([0, ...answer.rewards]), label: "reward" },
+      marks: [stems(answer.steps, answer.rewards)],
+    });
     returns.draw({
       x,
       y: { domain: extent([0, ...answer.returns]), label: "return from this step" },

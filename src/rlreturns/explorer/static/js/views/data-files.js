@@ -16,7 +16,12 @@ export function dropZone(store, { limits, options }, reload) {
       try {
         // The server refuses it too, but only this way is the message certain to arrive, and at once.
         if (file.size > limits.bytes) throw new Error(`${file.name}: ${limits.too_large}`);
-        await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Error(`${file.name} is a folder, or cannot be read. Name it after rlreturns explore.`)));
+        await file
+          .slice(0, 1)
+          .arrayBuffer()
+          .catch(() =>
+            Promise.reject(new Error(`${file.name} is a folder, or cannot be read. Name it after rlreturns explore.`)),
+          );
         await post(`upload?${new URLSearchParams({ name: file.name })}`, file);
       } catch (error) {
         refusals.push(error.message);
@@ -30,7 +35,11 @@ export function dropZone(store, { limits, options }, reload) {
   const picker = h("input", { type: "file", multiple: true, hidden: true, "aria-label": "Log files" });
   picker.addEventListener("change", () => add([...picker.files]).then(() => (picker.value = "")));
   addEventListener("filesdropped", (event) => add(event.detail), { signal: store.signal });
-  const example = () => post("example").then(({ name, text }) => add([new File([text], name)]), (error) => showMessage("upload", error.message));
+  const example = () =>
+    post("example").then(
+      ({ name, text }) => add([new File([text], name)]),
+      (error) => showMessage("upload", error.message),
+    );
   const field = ({ name, flag, help, kind }) =>
     h("div", { title: help }, kind === "flag" ? checkField(store, name, flag) : numberField(store, name, flag));
   return [
@@ -38,7 +47,11 @@ export function dropZone(store, { limits, options }, reload) {
       "section",
       { class: "card drop" },
       h("h2", {}, "Drop logs anywhere on this page"),
-      row(button("Choose files", () => picker.click(), { class: "primary" }), button("Try an example", example), picker),
+      row(
+        button("Choose files", () => picker.click(), { class: "primary" }),
+        button("Try an example", example),
+        picker,
+      ),
       note(limits.text),
       status,
     ),
@@ -46,7 +59,7 @@ export function dropZone(store, { limits, options }, reload) {
       "details",
       { open: options.some(({ name }) => store.state[name]) },
       h("summary", {}, "Name the columns, if a guess is wrong"),
-      h("div", { class: "row fields" }, options.map(field)),
+      h("div", { class: "row fields" }, options.toSorted((a, b) => b.kind.localeCompare(a.kind)).map(field)),
     ),
   ];
 }
@@ -62,15 +75,32 @@ export function auditCard(store, reload) {
       store.set({ skip: (target.checked ? others : [...others, file.id]).join(" ") });
     };
     const remove = () => post("remove", { id: file.id }).then(reload, (error) => showMessage("upload", error.message));
-    const box = h("input", { type: "checkbox", checked: !skipped().includes(file.id), "data-id": file.id, onchange: choose });
+    const box = h("input", {
+      type: "checkbox",
+      checked: !skipped().includes(file.id),
+      "data-id": file.id,
+      onchange: choose,
+    });
     const finding = (sign) => (text) => h("li", {}, h("b", {}, sign), text);
-    const clean = !file.problem && !file.findings.length && h("li", { class: "clean" }, h("b", {}, "✓ "), "No findings: the episode boundaries hold together.");
+    const clean =
+      !file.problem &&
+      !file.findings.length &&
+      h("li", { class: "clean" }, h("b", {}, "✓ "), "No findings: the episode boundaries hold together.");
     return h(
       "li",
       { class: "stack tight" },
-      row(h("h3", {}, h("label", { class: "check" }, box, file.name)), file.dropped && button("Remove", remove, { class: "quiet", "aria-label": `Remove ${file.name}` })),
+      row(
+        h("h3", {}, h("label", { class: "check" }, box, file.name)),
+        file.dropped && button("Remove", remove, { class: "quiet", "aria-label": `Remove ${file.name}` }),
+      ),
       file.notes.map((text) => note(text)),
-      h("ul", { class: "findings" }, file.problem && finding("✗ Left out. ")(file.problem), file.findings.map(finding("⚠ ")), clean),
+      h(
+        "ul",
+        { class: "findings" },
+        file.problem && finding("✗ Left out. ")(file.problem),
+        file.findings.map(finding("⚠ ")),
+        clean,
+      ),
     );
   }
 

@@ -53,7 +53,10 @@ function build(store, content) {
   follow(store, [...names, "shown"], "episode", drawEpisode, slow(episode));
 
   return [
-    intro("What does γ do to your logs?", "Check their episode boundaries, look at each episode, and see where one policy overtakes another. Nothing leaves this computer."),
+    intro(
+      "What does γ do to your logs?",
+      "Check their episode boundaries, look at each episode, and see where one policy overtakes another. Nothing leaves this computer.",
+    ),
     ...dropZone(store, content, reload),
     dock,
     audit,

@@ -99,8 +99,14 @@ function learningCard(store) {
   const element = card(
     null,
     h("header", {}, h("h2", {}, "Two ways to learn the same values"), row(rangeField(store, "lam", "λ"), controls)),
-    note("Both begin at 0 and see the same episodes, started from random cells. Monte Carlo waits for each whole return. TD(λ) leans on its own estimate of the next cell: fully at λ = 0, and not at all at λ = 1."),
-    h("div", { class: "trio even" }, maps.map((map, i) => h("figure", {}, h("figcaption", {}, h("b", {}, titles[i]), remarks[i]), map))),
+    note(
+      "Both begin at 0 and see the same episodes, started from random cells. Monte Carlo waits for each whole return. TD(λ) leans on its own estimate of the next cell: fully at λ = 0, and not at all at λ = 1.",
+    ),
+    h(
+      "div",
+      { class: "trio even" },
+      maps.map((map, i) => h("figure", {}, h("figcaption", {}, h("b", {}, titles[i]), remarks[i]), map)),
+    ),
     legend(...kinds.map((kind, i) => [kind, titles[i]])),
     errors,
   );
@@ -114,9 +120,16 @@ function learningCard(store) {
 
 function build(store, { slippery }) {
   const slider = gammaSlider(store);
-  const settings = [selectField(store, "policy", "Policy", POLICIES), rangeField(store, "slip", "Slip"), numberField(store, "seed", "Seed")];
+  const settings = [
+    selectField(store, "policy", "Policy", POLICIES),
+    rangeField(store, "slip", "Slip"),
+    numberField(store, "seed", "Seed"),
+  ];
   return [
-    intro("One episode is not the value", "On slippery ground the same policy earns a different return each time. Its value is what those returns average to."),
+    intro(
+      "One episode is not the value",
+      "On slippery ground the same policy earns a different return each time. Its value is what those returns average to.",
+    ),
     h("div", { class: "row fields" }, presetButtons(store, slippery, ["map"]), settings),
     h("div", { class: "dock" }, slider),
     samplingCard(store, slider),

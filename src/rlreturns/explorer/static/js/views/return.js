@@ -69,7 +69,10 @@ function streamPanel(store, name) {
   const figure = streamFigure((rewards) => store.set({ [name]: rewards.join(", ") }));
   const pass = passPanel(store, `${name}_pass`);
   const bootstrap = numberField(store, `${name}_bootstrap`, `Bootstrap of ${letter}`);
-  const cut = row(bootstrap, note("The task goes on after the cut. The bootstrap is what the rest is worth from there."));
+  const cut = row(
+    bootstrap,
+    note("The task goes on after the cut. The bootstrap is what the rest is worth from there."),
+  );
   store.watch([`${name}_end`], (state) => (cut.hidden = state[`${name}_end`] !== "cut"));
   const element = card(
     null,
@@ -105,11 +108,20 @@ function build(store) {
     slider.mark(answer.crossovers);
     curves.draw(answer, ["A", "B"]);
     put(verdict, answer.verdict);
-    put(ties, answer.crossovers.map((mark) => h("li", {}, mark.text)));
+    put(
+      ties,
+      answer.crossovers.map((mark) => h("li", {}, mark.text)),
+    );
     put(limits, answer.limits);
   };
   store.watch(["second"], ({ second }) => (panels[1].hidden = !second));
-  follow(store, Object.keys(DEFAULTS).filter((name) => !name.endsWith("_pass")), "return", draw, { busy: pair });
+  follow(
+    store,
+    Object.keys(DEFAULTS).filter((name) => !name.endsWith("_pass")),
+    "return",
+    draw,
+    { busy: pair },
+  );
 
   return [
     intro(
@@ -117,7 +129,10 @@ function build(store) {
       "The return adds up rewards, and each step of delay multiplies a reward by γ. Slide it and watch. ",
       h("a", { href: "#/course" }, "New to this? Take the course."),
     ),
-    row(presetButtons(store, PRESETS, ["a", "a_end", "b", "b_end", "second"]), checkField(store, "second", "Second sequence")),
+    row(
+      presetButtons(store, PRESETS, ["a", "a_end", "b", "b_end", "second"]),
+      checkField(store, "second", "Second sequence"),
+    ),
     h("div", { class: "dock" }, slider, verdict),
     pair,
     card("The return at every gamma", curves, ties),

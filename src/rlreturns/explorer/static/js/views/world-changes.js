@@ -16,14 +16,34 @@ export function changesPanel(store, slider, map) {
   function entry(point, index) {
     const lit = (cells) => () => map.spotlight(cells);
     const [on, off] = [lit(point.cells), lit([])];
-    const attributes = { tabindex: index ? -1 : 0, title: point.text, onpointerenter: on, onfocus: on, onpointerleave: off, onblur: off };
-    return button([h("b", {}, number(point.gamma, 6)), h("span", {}, point.change)], () => store.set({ gamma: point.gamma }), attributes);
+    const attributes = {
+      tabindex: index ? -1 : 0,
+      title: point.text,
+      onpointerenter: on,
+      onfocus: on,
+      onpointerleave: off,
+      onblur: off,
+    };
+    return button(
+      [h("b", {}, number(point.gamma, 6)), h("span", {}, point.change)],
+      () => store.set({ gamma: point.gamma }),
+      attributes,
+    );
   }
 
   function showNeighbours() {
-    const say = (place, point, words) => put(place, point && [words, h("b", {}, number(point.gamma, 6)), `: ${point.change}`]);
-    say(below, points.findLast((point) => point.gamma <= gamma), "Last change, at ");
-    say(above, points.find((point) => point.gamma > gamma), "Next, at ");
+    const say = (place, point, words) =>
+      put(place, point && [words, h("b", {}, number(point.gamma, 6)), `: ${point.change}`]);
+    say(
+      below,
+      points.findLast((point) => point.gamma <= gamma),
+      "Last change, at ",
+    );
+    say(
+      above,
+      points.find((point) => point.gamma > gamma),
+      "Next, at ",
+    );
   }
 
   function show(next, words) {
@@ -36,7 +56,9 @@ export function changesPanel(store, slider, map) {
   }
 
   list.addEventListener("keydown", (event) => {
-    const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[event.key];
+    const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[
+      event.key
+    ];
     if (!next) return;
     event.preventDefault();
     rove([...list.children], next);
@@ -51,7 +73,12 @@ export function changesPanel(store, slider, map) {
 
   return {
     neighbours: h("p", { class: "verdict neighbours" }, below, above),
-    card: card("Where the best policy changes", summary, checkField(store, "felt", "Only those felt from the start"), list),
+    card: card(
+      "Where the best policy changes",
+      summary,
+      checkField(store, "felt", "Only those felt from the start"),
+      list,
+    ),
     at(next) {
       gamma = next;
       showNeighbours();

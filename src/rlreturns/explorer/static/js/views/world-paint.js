@@ -49,7 +49,12 @@ export function paintTools(store, { side }) {
     };
     const fewer = button("−", change(-1), { "aria-label": `Remove a ${noun}` });
     const more = button("+", change(1), { "aria-label": `Add a ${noun}` });
-    const element = h("div", { class: "field" }, h("span", {}, down ? "Rows" : "Columns"), h("div", { class: "stepper" }, fewer, shown, more));
+    const element = h(
+      "div",
+      { class: "field" },
+      h("span", {}, down ? "Rows" : "Columns"),
+      h("div", { class: "stepper" }, fewer, shown, more),
+    );
     return Object.assign(element, { refresh: () => put(shown, `${size()}`) });
   }
 
@@ -83,9 +88,13 @@ export function paintTools(store, { side }) {
         {},
         h("summary", {}, "The map as text"),
         bind(store, "map", text),
-        note("One line a row: . floor, # wall, S start, x bramble, and a number for a prize. Saved in a file, it is a model for rlreturns solve."),
+        note(
+          "One line a row: . floor, # wall, S start, x bramble, and a number for a prize. Saved in a file, it is a model for rlreturns solve.",
+        ),
       ),
-      note(`A prize ends the episode. Slip is the chance of veering sideways. Maps go up to ${side} × ${side} cells.`),
+      note(
+        `Blue is a gain and orange a loss. A prize ends the episode. Slip is the chance of veering sideways. Maps go up to ${side} × ${side} cells.`,
+      ),
     ],
   };
 }

@@ -15,7 +15,11 @@ export function racePanel(store, map) {
   const draw = ({ runners }, settings) => {
     if (settings !== wanted) return;
     const onFinish = () => runners.forEach(({ text }, index) => put(results[index], text));
-    stop = runRace(map, runners.map(({ path }) => path), { onFinish });
+    stop = runRace(
+      map,
+      runners.map(({ path }) => path),
+      { onFinish },
+    );
     map.scrollIntoView({ block: "nearest" });
     store.save(Object.fromEntries(CRITTERS.map((name) => [name, settings[name]])));
   };
@@ -34,7 +38,13 @@ export function racePanel(store, map) {
   store.signal.addEventListener("abort", clear);
 
   const lane = (name, index) =>
-    h("div", { class: "lane" }, h("img", { src: `icons/${name}.svg`, alt: "" }), numberField(store, name, `γ of the ${name}`), results[index]);
+    h(
+      "div",
+      { class: "lane" },
+      h("img", { src: `icons/${name}.svg`, alt: "" }),
+      numberField(store, name, `γ of the ${name}`),
+      results[index],
+    );
   return card(
     null,
     h("header", {}, h("h2", {}, "A race"), button("Start the race", start, { class: "primary" })),

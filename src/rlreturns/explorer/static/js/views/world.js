@@ -25,7 +25,7 @@ function defaults({ presets }) {
 function mapPanel(label, paint) {
   const map = worldMap(label, { onPick: paint, drag: true, rulers: true });
   const [title, remark] = [h("b"), h("span")];
-  const element = h("figure", {}, h("figcaption", {}, title, remark), map);
+  const element = h("figure", { hidden: true }, h("figcaption", {}, title, remark), map);
   element.map = map;
   element.draw = (world, policy, scale) => {
     element.hidden = !policy;
@@ -42,7 +42,11 @@ function build(store, { presets, limits }) {
   const slider = gammaSlider(store);
   const other = gammaSlider(store, "other", "Second gamma");
   const panels = ["The world", "The second map", "The third map"].map((label) => mapPanel(label, tools.paint));
-  const changes = changesPanel(store, { mark: (points) => [slider, other].forEach((one) => one.mark(points)) }, panels[0].map);
+  const changes = changesPanel(
+    store,
+    { mark: (points) => [slider, other].forEach((one) => one.mark(points)) },
+    panels[0].map,
+  );
   const maps = h("div", { class: "maps" }, panels);
   const difference = h("p", { class: "verdict" });
   const sample = h("a", {}, "Watch episodes in this world");
@@ -72,7 +76,10 @@ function build(store, { presets, limits }) {
   follow(store, [...WORLD, "gamma", "beside", "other"], "world", draw, { busy: maps });
 
   return [
-    intro("Near, or far?", "Paint a world. Each cell shows what it is worth and the best way to go. Marks under the slider are the exact gammas at which an arrow turns."),
+    intro(
+      "Near, or far?",
+      "Paint a world. Each cell shows what it is worth and the best way to go. Marks under the slider are the exact gammas at which an arrow turns.",
+    ),
     row(presetButtons(store, presets, WORLD), switchField(store, "beside", "Maps", BESIDE)),
     h("div", { class: "dock" }, slider, other, changes.neighbours),
     layout,
