@@ -12,6 +12,8 @@ def tiny_batches(monkeypatch):
     monkeypatch.setattr(delimited, "HEADER_LINES", 5)
     monkeypatch.setattr(json_lines, "BLOCK_CHARACTERS", 2000)
     monkeypatch.setattr(spilling, "PAGE_RUNS", 40)
+    monkeypatch.setattr("rlreturns.episodes.log.FLAGS_PER_ID", 4)
+    monkeypatch.setattr(spilling, "PARTITION_RUNS", 40)
 
 
 @pytest.fixture(params=["whole", "in pieces"])

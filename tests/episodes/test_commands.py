@@ -173,6 +173,7 @@ def test_progress_rises_to_one(tmp_path, tiny_batches):
 FINDINGS = {
     "flag_inside_episode": ("ep,r,done 0,1,1 0,8,1", [2], 4),
     "end_without_flag": ("ep,r,done 0,1,0 1,4,0 1,8,1", [2], 4),
+    "start_without_flag": ("ep,r,episode_start 0,1,1 1,8,0", [3], 4),
     "time_limit": ("r,terminal" + " 2,0 2,0 2,1" * 3, [4, 7, 10], 2),
     "unfinished": ("r,done 1,1 6,0 2,0", [4], 4),
     "step_gap": ("ep,step,r 0,0,1 0,3,8", [3], 3),

@@ -101,6 +101,38 @@ def test_rllib_lines_hold_several_episodes_and_episodes_span_lines(log, tmp_path
         rr.read_episodes(log(line([1, 1], [0, 1], [1, 2], [True]), "short.json"))
 
 
+def test_one_line_for_each_episode_with_its_flag_beside_the_list(log):
+    text = '{"rewards":[1,2],"terminated":true,"truncated":0}\n{"rewards":[3,4],"terminated":false,"truncated":1}\n'
+    episodes = rr.read_episodes(log(text, "a.jsonl"))
+    assert (rewards(episodes), ends(episodes)) == ([[1, 2], [3, 4]], "TC")
+    assert ends(rr.read_episodes({"rewards": [1, 2], "terminated": True})) == "T"
+    bare = log('{"rewards":[1,2]}\n{"rewards":[3]}\n', "b.jsonl")
+    with pytest.raises(ValueError, match=r"'line'.*--episode COLUMN"):
+        rr.read_episodes(bare)
+    assert rewards(rr.read_episodes(bare, episode="line")) == [[1, 2], [3]]
+
+
+@pytest.mark.parametrize("marks", [({"episode": 0}, {"episode": 0}), ({"done": False}, {"done": True})])
+def test_several_objectives_are_not_taken_for_steps(marks):
+    with pytest.raises(ValueError, match="holds 2 numbers for each step"):
+        rr.read_episodes([mark | {"reward": [1, -1]} for mark in marks])
+
+
+def test_hdf5_groups_that_are_no_episodes_keep_their_own_flags(tmp_path):
+    with h5py.File(tmp_path / "log.h5", "w") as file:
+        for seed in (1, 2):
+            file.update({f"seed_{seed}/rewards": [seed, 5, 6], f"seed_{seed}/terminals": [1, 1, 0]})
+    episodes = rr.read_episodes(tmp_path / "log.h5")
+    assert (rewards(episodes), ends(episodes)) == ([[1], [5], [6], [2], [5], [6]], "TTOTTO")
+
+
+def test_episodes_survive_a_round_trip_through_a_file(tmp_path):
+    episodes = rr.Episodes([1, 2, 3, 4, 5], [0, 2, 3, 4, 5], [0, 1, 2, 3], labels={"policy": list("aabb")})
+    rr.write_returns(episodes.to_columns(), tmp_path / "out.csv", gamma=1)
+    again = rr.read_episodes(tmp_path / "out.csv")
+    assert (rewards(again), ends(again), list(again.labels["policy"])) == (rewards(episodes), "TCUO", list("aabb"))
+
+
 def test_lerobot(tmp_path):
     for episode in (2, 10):
         (tmp_path / "data/chunk-000").mkdir(parents=True, exist_ok=True)
@@ -163,7 +195,7 @@ def test_a_flag_that_first_appears_late_still_counts(log, tiny_batches):
 
 def test_a_folder_passes_over_what_is_no_log_and_says_so(log, tmp_path):
     log("episode,reward 0,1 0,2", "runs/policy=a/part-0.csv")
-    log("episode,reward 0,3", "runs/policy=b/part-0.csv")
+    log("episode,reward 0,3", "runs/policy=b/step=5/part-0.csv")
     log('{\n "seed": 1\n}', "runs/config.json")
     for _ in range(2):  # The second time, the first output is among the files.
         summary = rr.write_returns(tmp_path / "runs", tmp_path / "runs/out.csv", gamma=1)

@@ -40,6 +40,7 @@ SAVED = {
     "quoted commas": '"episode","reward","done"\n"1","0.5","no"\n"1","-1,234.25","yes"\n',
     "pipes and spaces": "episode | reward | done\n 1 | 0.5 | 0.0\n1.0 | -1234.25 | 1.0 \n",
     "titles that name columns": 'Reward,,\nseed,42,\n"Run 5"" disk\n\n' + CLEAN,
+    "figures above the header": "episode,20,reward,12.5\n" + CLEAN,
     "separator line": "sep=,\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,\n  \n,\n"),
     "a separator after each row": CLEAN.replace("\n", ",\n"),
@@ -99,6 +100,7 @@ def test_a_number_that_reads_two_ways_is_not_guessed(read, text, with_point, wit
         (CLEAN + '2,1,"true\n3,1,true\n', "row 4 opens a quote"),
         ("reward;x\n0,5;1\n1,5;1\n2.5;1\n", "row 4: column 'reward' holds '2.5'"),
         ("1,2\n3,4\n", "no header"),
+        ("0,1,true\n" + CLEAN, "row 1 looks like data"),
         ("\n\n", "is empty"),
     ],
 )

@@ -6,7 +6,7 @@ Tasks change nothing but their own part file, which appears whole, so Dask may r
 import shutil
 import tempfile
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -86,8 +86,8 @@ class Cluster:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _results(self, tasks: Iterable[tuple[Callable[..., Any], ...]]) -> Iterator[Any]:
-        """Yield results in order, with enough tasks ahead to keep the workers busy."""
+    def _results(self, tasks: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+        """Run tasks, each a function and its arguments, and yield the results in order. Only a few wait at a time."""
         ahead: deque[Any] = deque()
         width = 4 * max(sum(self._client.nthreads().values()), 4)
         try:

@@ -98,7 +98,7 @@ def _actor(policy: Any, env: Any, vector: bool) -> Callable[[Any], Any]:
     if hasattr(policy, "predict"):
         return lambda observation: policy.predict(observation, deterministic=True)[0][()]
     if callable(policy):
-        return policy  # type: ignore[no-any-return]
+        return policy
     if isinstance(policy, dict) or np.ndim(policy) == 1:
         return (lambda batch: np.array([policy[state] for state in batch])) if vector else policy.__getitem__
     raise ValueError("policy must be a function, a model with predict, one action for each state, or None.")

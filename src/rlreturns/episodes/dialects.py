@@ -27,7 +27,7 @@ _ALIASES = {
     "done": "done dones is_done next.done is_last episode_done episode_end end_of_episode end last",
     "first": "is_first episode_start episode_starts new_episode is_start is_init first start",
     "env": "env env_id env_index env_idx env_num environment environment_id worker worker_id worker_index agent "
-    "agent_id agent_index agent_idx agent_name player player_id",
+    "agent_id agent_index agent_idx agent_name player player_id array_group",
     "policy": "policy policy_name policy_id algorithm algo method",
     "run": "run run_id run_name training_seed train_seed seed",
     "task": "task task_name task_id env_name game",
@@ -41,7 +41,7 @@ ALIASES = {role: [plain_name(alias) for alias in aliases.split()] for role, alia
 FLAGS = ("terminated", "truncated", "done", "first")
 LABELS = ("policy", "run", "task")
 _NAMED = ("reward", "episode", "step", *FLAGS, "env", *LABELS, "value", "next_value", "duration")
-_BOUNDARIES = ("episode", "step", *FLAGS)
+BOUNDARIES = ("episode", "step", *FLAGS)
 _VAGUE = {"t", "end", "last", "first", "start", "timeout"}  # These count only if their cells fit.
 _SAMPLE = 1000
 
@@ -71,7 +71,8 @@ class Roles:
 
     def describe(self) -> str:
         """Say what was taken for what."""
-        said, used = [], set()
+        said: list[str] = []
+        used: set[str] = set()
         for role in (role.name for role in fields(self) if role.name not in ("totals", "lanes", "guessed")):
             columns = getattr(self, role) or ()
             if columns:
@@ -88,6 +89,12 @@ def known_names(options: LogOptions, labels: Sequence[str]) -> tuple[set[str], s
     known = {alias for role in (*_NAMED, "total", "length") for alias in ALIASES.get(role, ())}
     anchors = map(plain_name, _split(options.reward)) if options.reward else ALIASES["reward"] + ALIASES["total"]
     return known | set(map(plain_name, [*named, *labels])) | {"index", "tailweight"}, set(anchors)
+
+
+def flag_places(options: LogOptions) -> dict[str, int]:
+    """Return the plain name of each flag, with the step of an episode that it marks: the first (0) or the last (-1)."""
+    names = {role: [*ALIASES[role], *map(plain_name, _split(getattr(options, role)))] for role in FLAGS}
+    return {name: 0 if role == "first" else -1 for role in FLAGS for name in names[role]}
 
 
 def _split(option: str | Sequence[str] | None) -> list[str]:
@@ -158,7 +165,7 @@ def _fits(role: str, name: str, sample: Rows) -> bool:
         return False
     try:
         if role in FLAGS:
-            return bool(set(cells.truths(column)) <= {0, 1})
+            return set(cells.truths(column)) in ({0}, {0, 1})
         numbers = cells.numbers(column, sample.notation)
     except cells.AmbiguousNumber:
         return True
@@ -180,7 +187,7 @@ def _reward(found: dict[str, list[str]], names: Sequence[str], options: LogOptio
         )
     if not candidates:
         problem = f"{origin} has no reward column among {listed(names)}"
-        if any(found[role] for role in _BOUNDARIES):
+        if any(found[role] for role in BOUNDARIES):
             raise ValueError(f"{problem}. Name it with --reward.")
         raise NoTable(problem)
     monitor = plain_name(candidates[0]) == "r" and "l" in map(plain_name, names) and not any(found[r] for r in FLAGS)
@@ -190,6 +197,8 @@ def _reward(found: dict[str, list[str]], names: Sequence[str], options: LogOptio
 def _apply_dialect(found: dict[str, list[str]], names: Sequence[str], options: LogOptions, totals: bool) -> None:
     if not found["step"] and options.step is None and "episodeindex" in map(plain_name, found["episode"]):
         found["step"] = [name for name in names if name == "index"]  # LeRobot's runs on across episodes.
+    if totals and options.value not in (None, "none") and found["value"]:
+        raise ValueError("A log of episodes' totals has no steps for values to belong to. Leave --value out.")
     ignored = ["step", *FLAGS, "value", "next_value", "duration"] if totals else ["length"]
     if options.one_episode:
         ignored += ["episode"]

@@ -175,6 +175,27 @@ class Episodes:
         """
         return np.where(self.ends == End.TERMINATED, 0.0, self._usable(gamma) ** self.spans())
 
+    def to_columns(self) -> dict[str, NDArray[Any]]:
+        """Return one row for each step, as a dict of arrays that a data frame or `write_returns` takes."""
+        if self.totals_only:
+            return {
+                "episode": np.arange(len(self)),
+                **self.labels,
+                "total_reward": self.rewards,
+                "length": self.lengths,
+            }
+        episode = np.repeat(np.arange(len(self)), self.lengths)
+        step = np.arange(len(episode)) - self.offsets[episode]
+        last, end = step == self.lengths[episode] - 1, self.ends[episode]
+        flags = {
+            "terminated": last & (end == End.TERMINATED),
+            "truncated": last & (end == End.TRUNCATED),
+            "done": last & (end != End.UNFINISHED),
+        }
+        own = {"episode": episode, "step": step, "reward": self.rewards, **flags}
+        others = {name: label[episode] for name, label in self.labels.items()} | self.columns
+        return own | {name: column for name, column in others.items() if name not in own}
+
     def _usable(self, gamma: float) -> float:
         gamma = fraction("gamma", gamma)
         if self.totals_only and gamma != 1:

@@ -32,9 +32,15 @@ WORDING = {
         "Each was taken as ended, for an unknown reason.",
         "Running on into the next episode, as the flags have it,",
     ),
+    "start_without_flag": (
+        "ids and flags disagree: {episodes} beginning without a start flag",
+        "The ids were followed. To follow the flags, pass --episode none.",
+        "Running on from the episode before, as the flags have it,",
+    ),
     "time_limit": (
         "{episodes} terminated after exactly {length} steps, and none is longer, which looks like a time limit",
-        "A time limit is a truncation: the task goes on, and the tail weight should not be 0.",
+        "A time limit is a truncation: the task goes on, so the tail weight should not be 0. To read every such flag "
+        "as one, pass --truncated COLUMN.",
         "If rewards went on at each episode's average, that",
     ),
     "step_gap": (

@@ -23,6 +23,7 @@ from rlreturns.episodes.runs import (
     Job,
 )
 from rlreturns.episodes.scans import chain_runs
+from rlreturns.episodes.sources import ROW_BITS
 
 UNDECIDED = len(End)
 """The end of an episode with no end flag, until the whole log shows whether anything came after it."""
@@ -162,6 +163,8 @@ def _note_faults(
     after_end = previous(marked(runs, ENDED))
     flagged = inside & ~arranged.repeats & (after_end | marked(runs, FIRST)) & ~filler
     note("flag_inside_episode", flagged & ~marked(runs, TOTALS), np.where(after_end, before, here), carried)
+    unannounced = ~inside & marked(runs, HAS_ID) & marked(runs, HAS_FIRST) & ~marked(runs, FIRST)
+    note("start_without_flag", unannounced & (here % (1 << ROW_BITS) > 0), here, gamma * returns)
     note("repeated_total", inside & marked(runs, TOTALS), here, None)
     note("duplicate_step", arranged.repeats, here, previous(returns) - returns)
     note("missing_reward", marked(runs, BAD_REWARD) & ~filler, here, None)

@@ -23,7 +23,9 @@ def packed(columns: Sequence[NDArray[Any]], length: int) -> Ints:
         low, high = int(column.min()), int(column.max())
         if low == high:
             continue
-        codes, count = (column.astype(np.int64) - low, high - low + 1) if high - low < 1 << 31 else _dense(column)
+        codes, count = (
+            (np.subtract(column, low, dtype=np.int64), high - low + 1) if high - low < 1 << 31 else _dense(column)
+        )
         key, size = (key * count + codes if size > 1 else codes), size * count
         if size > min(room, 1 << 31):
             key, size = _dense(key)
@@ -39,19 +41,28 @@ def _dense(column: NDArray[Any]) -> tuple[Ints, int]:
     return ranks[cells.to_numpy(encoded.indices)], len(distinct)
 
 
-def stable_order(key: Ints) -> Ints:
-    """Return the order that sorts a `packed` key, keeping equal keys as they come.
+def sort_rows(key: Ints) -> tuple[Ints, NDArray[Any]]:
+    """Return the order that sorts a `packed` key, keeping equal keys as they come, and the sorted key.
 
     Sorting the keys with each row's index in their low bits is several times faster than a stable argsort.
     """
-    bits = len(key).bit_length()
+    bits = max(len(key) - 1, 0).bit_length()
     kind = np.uint32 if int(key.max(initial=0)).bit_length() + bits <= 32 else np.int64
-    tagged = key.astype(kind)
+    tagged: NDArray[Any] = key.astype(kind)
     tagged <<= bits
     tagged |= np.arange(len(key), dtype=kind)
     tagged.sort()
-    tagged &= (1 << bits) - 1
-    return tagged.astype(np.int64, copy=False)
+    return (tagged & (1 << bits) - 1).astype(np.int64, copy=False), tagged >> bits
+
+
+def stable_order(key: Ints) -> Ints:
+    """Return the order that sorts a `packed` key."""
+    return sort_rows(key)[0]
+
+
+def taken(values: NDArray[Any], order: Ints) -> NDArray[Any]:
+    """Return `values[order]`, for an order that is known to be in range."""
+    return values.take(order, axis=0, mode="clip")
 
 
 def changes(columns: Sequence[NDArray[Any]], length: int) -> Bools:

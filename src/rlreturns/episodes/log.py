@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from rlreturns.episodes.arranging import marked
 from rlreturns.episodes.dialects import Roles
 from rlreturns.episodes.endings import TEXT_IDS, Endings
 from rlreturns.episodes.episodes import totals_refusal
 from rlreturns.episodes.joining import Evidence, join
 from rlreturns.episodes.keys import Ints, Records
 from rlreturns.episodes.overlap import overlapped
-from rlreturns.episodes.runs import Cut, Job, cut, with_limits
+from rlreturns.episodes.runs import ENDED, Cut, Job, cut, with_limits
 from rlreturns.episodes.scans import reduce_runs
 from rlreturns.episodes.sources import ROW_BITS, Batch, LateColumns, Part, batches
 from rlreturns.episodes.spilling import RunStore, Shelf
@@ -21,6 +22,8 @@ from rlreturns.files.schemas import merged, natural_schema
 from rlreturns.files.streams import format_suffix
 
 Progress = Callable[[float], None]
+
+FLAGS_PER_ID = 1 << 16
 
 
 @dataclass
@@ -92,7 +95,7 @@ class Log:
         self.lanes: dict[tuple[Roles, tuple[Any, ...]], int] = {}
         self.text_ids: dict[str, int] = {}
         self.pieces: list[Piece] = []
-        self.largest_reward = 0.0
+        self.largest_reward, self._flags = 0.0, 0
         self._store, self._counts = RunStore(self._shelf), []
         sizes = np.array([part.stamp[0] for part in self.parts], dtype=float)
         before = np.cumsum(sizes) - sizes
@@ -120,6 +123,11 @@ class Log:
         assert roles is not None
         lanes = [self.lanes.setdefault((roles, lane), len(self.lanes)) for lane in piece.cut.lanes]
         runs["lane"] = np.array(lanes)[runs["lane"]]
+        if not (roles.episode or roles.lanes or self.job.options.one_episode or self.job.options.filler):
+            # With no id, all runs would have to be joined at once. But nothing crosses a flag, so one may part them.
+            ends = marked(runs, ENDED) & ((runs["rows"] > 1) | (roles.step is None))
+            runs["id"] = (self._flags + np.cumsum(ends) - ends) // FLAGS_PER_ID
+            self._flags += int(ends.sum())
         if piece.cut.ids is not None:
             known = self.text_ids
             ids = [x if isinstance(x, int) else known.setdefault(x, TEXT_IDS + len(known)) for x in piece.cut.ids]
@@ -147,7 +155,7 @@ class Log:
         yield self._last
 
     def episodes(self) -> Iterator[Records]:
-        """Yield the episodes, a million or so at a time, in no particular order."""
+        """Yield the episodes, a partition at a time, in no particular order."""
         for episodes in self._partitions():
             self._endings.settle(episodes)
             yield episodes

@@ -30,7 +30,7 @@ def _job(gamma: float, lam: float | None, at_truncation: str, options: dict[str,
     given = LogOptions(**options)
     if at_truncation not in AT_TRUNCATION:
         raise ValueError(f"--at-truncation must be one of {', '.join(AT_TRUNCATION)}, but got {at_truncation!r}.")
-    if given.value in (None, "none"):
+    if str(given.value).lower() in ("none", ""):
         if lam is not None or at_truncation != "bootstrap" or given.next_value not in (None, "none"):
             raise ValueError("--lam, --next-value and --at-truncation are for advantages, which need --value COLUMN.")
         given = replace(given, value="none", next_value="none")

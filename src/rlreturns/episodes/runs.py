@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlreturns.episodes.dialects import Roles
-from rlreturns.episodes.keys import Bools, Floats, Ints, Records, changes, packed, stable_order
+from rlreturns.episodes.keys import Bools, Floats, Ints, Records, changes, packed, sort_rows, taken
 from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.sources import Batch
 from rlreturns.files import cells
@@ -91,8 +91,8 @@ def cut(batch: Batch, job: Job) -> Cut:
     order, opens = _grouped(keys, len(rows))
     steps = step_numbers(rows, roles.step) if roles.step else None
     if order is not None:
-        columns = {name: column[order] for name, column in columns.items()}
-        marks, steps = marks[order], None if steps is None else steps[order]
+        columns = {name: taken(column, order) for name, column in columns.items()}
+        marks, steps = taken(marks, order), None if steps is None else taken(steps, order)
     offsets = _offsets(opens, marks, steps, roles, job)
     first, last = offsets[:-1], offsets[1:] - 1
     first_row, last_row = (first, last) if order is None else (order[first], order[last])
@@ -104,7 +104,8 @@ def cut(batch: Batch, job: Job) -> Cut:
     if steps is not None:
         runs["first_step"], runs["last_step"] = steps[first], steps[last]
     if order is not None and not roles.env:
-        pauses = np.diff(order, prepend=0)
+        pauses = np.empty(len(order), dtype=np.int32)
+        np.subtract(order[1:], order[:-1], out=pauses[1:], casting="unsafe")
         pauses[first] = 0
         runs["pause"] = np.maximum.reduceat(pauses, first)
     ids = None
@@ -187,8 +188,8 @@ def _grouped(keys: list[Ints], length: int) -> tuple[Ints | None, Bools]:
     key = packed(keys, length)
     if (key[1:] >= key[:-1]).all():
         return None, opens
-    order = stable_order(key)
-    return order, changes([key[order]], length)
+    order, key = sort_rows(key)
+    return order, changes([key], length)
 
 
 def _offsets(opens: Bools, marks: NDArray[np.uint8], steps: Ints | None, roles: Roles, job: Job) -> Ints:

@@ -60,7 +60,12 @@ def chain_runs(runs: Records, last: Bools, terminated: Bools, job: Job) -> tuple
         "tail_weight": np.where(last, unseen, following(_backward(weights * unseen, weights, last))),
     }
     if job.lam is not None:
-        beyond = {"bootstrap": runs["next_value"], "own_value": runs["value"], "drop": np.nan, "zero": 0.0}
+        beyond: dict[str, Any] = {
+            "bootstrap": runs["next_value"],
+            "own_value": runs["value"],
+            "drop": np.nan,
+            "zero": 0.0,
+        }
         ending = np.where(terminated, 0.0, beyond[job.at_truncation])
         values = np.where(last, np.where(np.isfinite(ending), ending, np.nan), following(runs["value"]))
         reach = weights * job.lam ** (runs["rows"] - 1.0)
@@ -70,7 +75,10 @@ def chain_runs(runs: Records, last: Bools, terminated: Bools, job: Job) -> tuple
 
 
 def step_columns(cut: Cut, links: Records, job: Job) -> dict[str, NDArray[Any]]:
-    """Return each step's results, in the order of the cut, given what follows each run."""
+    """Return each step's results, in the order of the cut, given what follows each run.
+
+    `tail_weight` is left out where it is 0 throughout.
+    """
     assert job.gamma is not None
     discounts, last, ends = _discounts(cut, job.gamma), cut.ends(), cut.offsets[1:] - 1
     final = discounts[ends] if np.ndim(discounts) else discounts
@@ -81,11 +89,9 @@ def step_columns(cut: Cut, links: Records, job: Job) -> dict[str, NDArray[Any]]:
             terms[ends] += final * decay * after
         return _backward(terms, discounts * decay, last)
 
-    nothing = np.zeros(len(last))
-    columns = {
-        "return": scanned(cut.columns["reward"], links["return"]),
-        "tail_weight": scanned(nothing, links["tail_weight"]) if links["tail_weight"].any() else nothing,
-    }
+    columns = {"return": scanned(cut.columns["reward"], links["return"])}
+    if links["tail_weight"].any():
+        columns["tail_weight"] = scanned(np.zeros(len(last)), links["tail_weight"])
     if job.lam is not None:
         errors = _errors(cut, discounts, last)
         unknown = ends[np.isnan(links["value"])]

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rlreturns.episodes.dialects import ALIASES, Roles, find_roles, known_names
+from rlreturns.episodes.dialects import ALIASES, BOUNDARIES, FLAGS, Roles, find_roles, flag_places, known_names
+from rlreturns.episodes.episodes import Episodes
 from rlreturns.episodes.findings import counted
 from rlreturns.episodes.options import LogOptions
 from rlreturns.files import cells, columnar
@@ -22,6 +23,9 @@ from rlreturns.files.streams import format_suffix
 
 ROW_BITS = 40
 """A row's place in a log is one integer: its part's index above these bits, and its count within the part below."""
+
+_MARKS = {alias for role in BOUNDARIES for alias in ALIASES[role]}
+_PER_STEP = {alias for role in ("reward", "total", "step", "value", *FLAGS) for alias in ALIASES[role]}
 
 
 @dataclass
@@ -82,7 +86,7 @@ def find_parts(source: Any) -> list[Part]:
             if path.resolve() in seen:
                 raise ValueError(f"{path} is given twice, so its episodes would count twice. Give it once.")
             seen.add(path.resolve())
-            constants = _folder_columns(path)
+            constants = {} if Path(item).is_file() else _folder_columns(path)
             parts.append(Part(len(parts), path, str(path), str(item), bool(folder), constants, stamp=stamp(path)))
     return parts
 
@@ -98,7 +102,11 @@ def _is_source(item: Any) -> bool:
 
 
 def _from_lists(source: Any) -> Any:
-    """Turn a list of reward lists into a table of completed episodes. Anything else passes through."""
+    """Turn a list of reward lists into a table of completed episodes. A table passes through."""
+    if isinstance(source, Episodes):
+        raise ValueError("These are episodes already. Call their step_returns(gamma), or pass their to_columns().")
+    if hasattr(type(source), "collect_schema"):  # A lazy frame need not give the same rows twice.
+        return source.lazy().collect()
     if isinstance(source, np.ndarray) and not source.dtype.names:
         if source.ndim > 1:
             raise ValueError(
@@ -120,6 +128,7 @@ def _from_lists(source: Any) -> Any:
 
 def _folder_columns(path: Path) -> dict[str, int | str]:
     pairs = [folder.partition("=") for folder in path.parent.parts]
+    pairs = [pair for pair in pairs if plain_name(pair[0]) not in _PER_STEP]  # `step=1000` names a checkpoint.
     return {name: value for name, _, text in pairs if name and (value := cells.as_name(unquote(text))) is not None}
 
 
@@ -131,12 +140,14 @@ def batches(part: Part, options: LogOptions, labels: Sequence[str], keep: Sequen
 
     def select(names: list[str]) -> list[str]:
         plain = set(map(plain_name, names))
-        enough = plain & anchors and plain >= (named | set(map(plain_name, labels))) & known
+        enough = plain & anchors and plain & _MARKS and plain >= (named | set(map(plain_name, labels))) & known
         return [name for name in names if plain_name(name) in wanted] if keep is not None and enough else names
 
     part.jumps, part.filler, count = [], 0, 0
     try:
-        for rows in _rows(part, Request(known, anchors, options.encoding, options.decimal, select)):
+        for rows in _rows(
+            part, Request(known, anchors, options.encoding, options.decimal, select, flag_places(options))
+        ):
             if not set(rows.names) <= set(part.names) or part.roles is None:
                 _learn_roles(part, rows, options, labels, count)
             assert part.roles is not None

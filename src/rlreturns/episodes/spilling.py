@@ -12,7 +12,9 @@ from rlreturns.episodes.keys import Ints, Records, stable_order
 from rlreturns.episodes.runs import HAS_ID
 
 PAGE_RUNS = 1 << 20
-"""How many runs are held in memory, and joined, at a time."""
+"""How many runs are held in memory before they go to disk."""
+PARTITION_RUNS = 1 << 16
+"""How many of those on disk are joined at a time: few enough to stay in the processor's cache."""
 
 _BUCKET_BITS = 12
 
@@ -110,7 +112,7 @@ class RunStore:
         before = np.sum([page.bounds for page in self._pages], axis=0)
         low = 0
         while before[low] < before[-1]:
-            high = int(np.searchsorted(before, before[low] + PAGE_RUNS, side="right")) - 1
+            high = int(np.searchsorted(before, before[low] + PARTITION_RUNS, side="right")) - 1
             high = max(high, int(np.searchsorted(before, before[low], side="right")))
             self._buckets = low, high
             runs = np.empty(before[high] - before[low], self._kind)

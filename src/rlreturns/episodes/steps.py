@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from rlreturns.episodes.keys import Records
+from rlreturns.episodes.keys import Ints, Records
 from rlreturns.episodes.log import Log, part_batches
 from rlreturns.episodes.overlap import overlapped
 from rlreturns.episodes.runs import Cut, Job, cut, step_numbers
@@ -110,6 +111,12 @@ def _changed(part: Part) -> ValueError:
     return ValueError(f"{part.name} changed while it was being read. Wait until it is complete, or read a copy.")
 
 
+def _unsorted(column: NDArray[Any], order: Ints) -> NDArray[Any]:
+    restored = np.empty_like(column)
+    restored[order] = column
+    return restored
+
+
 def _table(batch: Batch, pieces: Cut, links: Records, columns: Layout, job: Job) -> pa.Table:
     rows, sizes = batch.rows, np.diff(pieces.offsets)
     found = step_columns(pieces, links, job)
@@ -123,10 +130,9 @@ def _table(batch: Batch, pieces: Cut, links: Records, columns: Layout, job: Job)
     if pieces.order is None:
         found["reward"] = pieces.columns["reward"]
     else:
-        back = np.empty(len(rows), dtype=np.int64)
-        back[pieces.order] = np.arange(len(rows))
-        found = {name: column.take(back, mode="clip") for name, column in found.items()}
+        found = {name: _unsorted(column, pieces.order) for name, column in found.items()}
         found["reward"] = rows.numbers(batch.roles.reward)
+    found.setdefault("tail_weight", np.zeros(len(rows)))
     if "step" in columns.own:
         found["step"] = step_numbers(rows, columns.own["step"])
 
@@ -143,4 +149,6 @@ def _table(batch: Batch, pieces: Cut, links: Records, columns: Layout, job: Job)
     }
     names = [*columns.computed, *others]
     table = pa.Table.from_arrays([arrays[name] for name in columns.computed] + list(others.values()), names=names)
+    never_empty = [field.with_nullable(index >= 5) for index, field in enumerate(table.schema)]  # Faster to write.
+    table = pa.Table.from_arrays(table.columns, schema=pa.schema(never_empty))
     return table.filter(arrays["live"]) if "live" in arrays else table

@@ -17,9 +17,11 @@ from rlreturns.files.paths import natural_order
 from rlreturns.files.rows import NoTable, Request, Rows, batch_rows, listed, plain_name
 from rlreturns.files.streams import seekable
 
+_EPISODE = re.compile(r"(?i)(?:^|/)(episode|ep|demo|trajectory|traj|rollout)?[_ -]?([0-9]{1,18})$")
+
 
 def read_hdf5(path: Path, request: Request) -> Iterator[Rows]:
-    """Yield an HDF5 file's rows. Where groups hold the anchor, each group is an episode."""
+    """Yield an HDF5 file's rows. Groups such as `episode_3` give an `episode` column, and others an `array_group`."""
     import h5py
 
     with seekable(path) as plain, h5py.File(plain, "r") as file:
@@ -107,21 +109,22 @@ def _flattened(columns: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, N
             yield f"{prefix}{name}", np.fromiter(values, dtype=object, count=len(values))
         else:
             array = np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-            yield f"{prefix}{name}", np.where(values.mask, None, array) if np.ma.is_masked(values) else array
+            yield f"{prefix}{name}", np.array(values.tolist(), dtype=object) if np.ma.is_masked(values) else array
 
 
 def _read(arrays: dict[str, Any], origin: str, request: Request) -> Iterator[Rows]:
     groups = _groups(arrays, origin, request)
     lengths = {name: _length(group, origin, request) for name, group in groups.items()}
     left_out: dict[str, None] = {}
-    numbers = [re.search(r"\d{1,18}$", name) for name in groups]
-    numbered = all(numbers) and len({int(number[0]) for number in numbers if number}) == len(groups)
+    numbers = [_EPISODE.search(name) for name in groups]
+    numbered = all(numbers) and len({int(number[2]) for number in numbers if number}) == len(groups)
 
     def tables() -> Iterator[pa.Table]:
         for (name, group), number in zip(groups.items(), numbers, strict=True):
-            if len(groups) > 1 or number:
-                episode = int(number[0]) if numbered and number else name
-                group.setdefault("episode", np.array(episode))
+            if number and "episode" not in group:
+                group["episode"] = np.array(int(number[2]) if numbered else name)
+            elif len(groups) > 1:
+                group["array_group"] = np.array(name)
             yield from _tables(group, lengths[name], left_out, origin, request)
 
     done, total = 0, max(sum(lengths.values()), 1)
@@ -176,6 +179,8 @@ def _tables(
         # Observations often have one more entry than there are steps: the state that the last step reached.
         fits = array.shape[0] - length in (0, 1) if array.shape else known and isinstance(array, np.ndarray)
         if fits and array.dtype.kind in "biufUSOMm":
+            flag = not array.shape and plain_name(name) in request.once
+            array = np.array(request.spread(name, array.item(), length)) if flag else array
             columns[name] = array if array.shape else np.broadcast_to(array, length)
         else:
             left_out[name] = None

@@ -48,8 +48,9 @@ class AmbiguousNumber(ValueError):
 def to_numpy(column: pa.Array) -> NDArray[Any]:
     """Return numbers or flags with no nulls as an array. Arrow's own conversion would first import pandas."""
     if pa.types.is_boolean(column.type):
-        bits = np.frombuffer(column.buffers()[1] or b"", np.uint8)
-        return np.unpackbits(bits, count=column.offset + len(column), bitorder="little")[column.offset :].view(bool)
+        bits = np.frombuffer(column.buffers()[1] or b"", np.uint8)[column.offset // 8 :]
+        skipped = column.offset % 8
+        return np.unpackbits(bits, count=skipped + len(column), bitorder="little")[skipped:].view(bool)
     return np.from_dlpack(column)
 
 

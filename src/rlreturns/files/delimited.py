@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from io import TextIOWrapper
@@ -19,6 +20,7 @@ from rlreturns.files.streams import open_text
 BLOCK_CHARACTERS = 8 << 20
 LONGEST_ROW = 64 << 20
 HEADER_LINES = 200
+_NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]+)?")
 _SEPARATORS = ";,\t|"  # A lone column takes the first, which leaves its commas to be decimal ones.
 
 
@@ -36,10 +38,12 @@ def read(path: Path, request: Request) -> Iterator[Rows]:
         header = _find_header(top, path, request)
         number, notation = header.line + 1, None
         gap: Rows | None = None
+        titled = any(line.strip() and not line.startswith("#") for line in top[: header.line - 1])
+        notes = (f"The header is row {header.line}, and what stands above it was passed over.",) if titled else ()
         for block in _blocks("".join(top[header.line :]), text):
             rows, number = _parse(block, header, str(path), number)
             notation = notation or cells.Notation(request.decimal, _likely_mark(rows.table, header.separator), True)
-            rows = replace(rows, progress=progress(), notation=notation)
+            rows = replace(rows, progress=progress(), notes=notes, notation=notation)
             filled = _filled(rows)
             if len(header.names) == 1:  # An empty row among the cells of a lone column is a hole in it.
                 if gap and filled.any():
@@ -50,19 +54,21 @@ def read(path: Path, request: Request) -> Iterator[Rows]:
 
 
 def _find_header(lines: list[str], path: Path, request: Request) -> _Header:
-    best, best_score = None, (False, 0)
+    best, best_score = None, (False, False, 0, 0)
     for number, line in enumerate(lines, start=1):
         if line.lstrip().startswith("#{"):
             continue
         splits = [(_split(line, separator), separator) for separator in _SEPARATORS]
         for names, separator in sorted(splits, key=lambda split: -len(split[0])):
-            plain = set(map(plain_name, names))
-            score = (not plain.isdisjoint(request.anchors), len(plain.intersection(request.known)))
-            if score > best_score:
+            plain = set(map(plain_name, names)) - {""}
+            known = len(plain.intersection(request.known))
+            score = (not plain.isdisjoint(request.anchors), not any(map(_NUMBER.fullmatch, names)), known, len(plain))
+            if known and score > best_score:
                 best, best_score = _Header(names, separator, number), score
-        if best_score[0] and best_score[1] > 1:
+        if best_score >= (True, True, 2):
             break
     if best is not None:
+        _refuse_rows_above(best, lines, path)
         return replace(best, names=distinct_names(best.names))
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
@@ -73,6 +79,17 @@ def _find_header(lines: list[str], path: Path, request: Request) -> _Header:
         f"{path} has no header that names a known column: it begins with {first[:120]!r}. "
         "Put the column names on top, separated by commas, semicolons or tabs"
     )
+
+
+def _refuse_rows_above(header: _Header, lines: list[str], path: Path) -> None:
+    """A title is passed over, but not a row of numbers: sorting a sheet can move its header below some."""
+    for number, line in enumerate(lines[: header.line - 1], start=1):
+        row = _split(line, header.separator)
+        if len(row) == len(header.names) and all(row) and sum(map(bool, map(_NUMBER.fullmatch, row))) > len(row) / 2:
+            raise ValueError(
+                f"{path}, row {number} looks like data, but stands above the header in row {header.line}. "
+                "Move the header to the top, or remove the row."
+            )
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def read(path: Path, request: Request) -> Iterator[Rows]:
                 flat = False
                 numbers = np.array([line + index for index, text in enumerate(lines) if not text.isspace()], dtype=int)
                 records = [_record(lines[number - line], path, number) for number in numbers.tolist()]
-                rows = from_records(records, str(path), request)
+                rows = from_records(records, str(path), request, line)
                 rows = replace(rows, numbering=numbers if len(rows) == len(records) and row <= line else row)
             yield replace(rows, progress=progress())
             line, row = line + len(lines), row + len(rows)
@@ -91,7 +92,7 @@ def _flat_table(lines: list[str]) -> pa.Table | None:
     return None if altered or rounded or table.num_rows != len(lines) else table
 
 
-def from_records(records: list[dict[str, Any]], origin: str, request: Request) -> Rows:
+def from_records(records: list[dict[str, Any]], origin: str, request: Request, first: int = 1) -> Rows:
     """Make a table of objects. One whose anchor is a list stands for that many rows, and its other values repeat."""
     if any("policy_batches" in record for record in records):
         records = [batch for record in records for batch in _policy_batches(record)]
@@ -103,11 +104,26 @@ def from_records(records: list[dict[str, Any]], origin: str, request: Request) -
     if all(size in (None, 1) for size in sizes):
         columns = {name: [record.get(name) for record in records] for name in names}
     else:
+        if len(set(sizes)) == 1 and _are_single_steps(records, str(anchor), request):
+            raise ValueError(f"{origin}: {anchor!r} holds {sizes[0]} numbers for each step. Add a key that holds one.")
+        if not any(plain_name(name) in request.known for name in names if name != anchor):
+            names = list(dict.fromkeys([*names, "line"]))  # Nothing else would tell the lists apart.
+            records = [{"line": number} | record for number, record in enumerate(records, first)]
         columns = {name: [] for name in names}
         for record, size in zip(records, sizes, strict=True):
             for name, column in columns.items():
                 column += _spread(record.get(name), size, name, origin, request)
     return Rows(pa.table({name: cells.from_values(values) for name, values in columns.items()}), origin)
+
+
+def _are_single_steps(records: list[dict[str, Any]], anchor: str, request: Request) -> bool:
+    """Tell lists of objectives from lists of steps: lines of one step repeat their ids, and most set no flag."""
+    marks = [{k: v for k, v in record.items() if k != anchor and plain_name(k) in request.known} for record in records]
+    if any(isinstance(value, list) for value in marks[0].values()):
+        return False
+    flags = [[value for name, value in line.items() if plain_name(name) in request.once] for line in marks]
+    unflagged = [line for line in flags[:-1] if line and not any(line)]
+    return bool(unflagged) if any(flags) else any(a == b != {} for a, b in pairwise(marks))
 
 
 def _policy_batches(record: dict[str, Any]) -> list[dict[str, Any]]:
@@ -126,7 +142,7 @@ def _spread(value: Any, size: int | None, name: str, origin: str, request: Reque
     if size is None:
         return [value]
     if not isinstance(value, list):
-        return [value] * size
+        return request.spread(name, value, size)
     if len(value) == size:
         return value
     if plain_name(name) in request.known:

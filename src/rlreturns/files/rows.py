@@ -1,7 +1,7 @@
 """`Rows`, a stretch of a table that knows where it came from, and `Request`, what a reader is asked for."""
 
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -59,6 +59,7 @@ class Request:
         encoding: of text files.
         decimal: "." or ",", for numbers in text that could be read either way.
         select: picks, from all column names, those that are needed. Readers that can skip the others do.
+        once: plain names of flags that, as one value beside lists, belong to the first (0) or last (-1) entry alone.
     """
 
     known: Collection[str]
@@ -66,10 +67,19 @@ class Request:
     encoding: str = "utf-8"
     decimal: str | None = None
     select: Callable[[list[str]], list[str]] = list
+    once: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"The decimal mark must be '.' or ',', but got {self.decimal!r}.")
+
+    def spread(self, name: str, value: Any, size: int) -> list[Any]:
+        """Return a column for one value that stands beside lists of this size."""
+        if not size or value is None or plain_name(name) not in self.once:
+            return [value] * size
+        column = [False] * size
+        column[self.once[plain_name(name)]] = value if isinstance(value, str) or value not in (0, 1) else bool(value)
+        return column
 
 
 @dataclass(frozen=True)

@@ -75,14 +75,12 @@ def _write_parquet(file: Any, tables: Iterator[pa.Table]) -> None:
 
     table = next(tables)
     schema = table.schema
-    whole = [field.name for field in schema if field.type in (pa.int32(), pa.int64())]
     # Dictionaries pay only for text. Building them for numbers would double the time.
     with pq.ParquetWriter(
         file,
         schema,
         use_dictionary=[field.name for field in schema if cells.is_text(field.type)],
-        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
-        write_statistics=[field.name for field in schema if not pa.types.is_floating(field.type)],
+        write_statistics=[field.name for field in schema if field.type not in (pa.float32(), pa.float64(), pa.bool_())],
         write_batch_size=1 << 13,
     ) as writer:
         held, count = [table], table.num_rows
@@ -96,7 +94,9 @@ def _write_parquet(file: Any, tables: Iterator[pa.Table]) -> None:
 
 
 def _replaced(table: pa.Table, columns: dict[str, Any]) -> pa.Table:
-    return pa.table([columns.get(name, table[name]) for name in table.column_names], names=table.column_names)
+    for name, column in columns.items():
+        table = table.set_column(table.column_names.index(name), name, column)
+    return table
 
 
 def _series(column: pa.ChunkedArray) -> Any:
