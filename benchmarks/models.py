@@ -70,17 +70,19 @@ def solve():
         ("random, 20,000 states, 10 successors", partial(random_model, 20_000, 10), [0.99]),
         ("slippery 20 x 20", partial(grid, 20, step_cost=0.04), [0.95]),
         ("slippery 100 x 100", partial(grid, 100), [0.99]),
-        ("slippery 300 x 300", partial(grid, 300), [0.95, 0.99]),
+        ("slippery 300 x 300", partial(grid, 300), [0.99]),
         ("slippery 300 x 300, walls, 5 goals, step cost", partial(grid, 300, 5, 0.15, step_cost=0.01), [0.99]),
-        ("300 x 300, slip 2/3", partial(grid, 300, slip=2 / 3), [0.99]),
-        ("300 x 300 with no end, random rewards", partial(endless_grid, 300), [0.99]),
+        ("300 x 300, slip 2/3, walls, 5 goals", partial(grid, 300, 5, 0.15, slip=2 / 3), [0.99]),
+        ("300 x 300 with no end, random rewards", partial(endless_grid, 300), [0.95, 0.99]),
     ]:
         mdp = make()
         for gamma in gammas:
             ours, theirs = partial(rr.solve, mdp, gamma=gamma, tol=TOL), quantecon_methods(mdp, gamma)
-            assert np.abs(ours().values - theirs["modified, k=20"]().v[: mdp.n_states]).max() <= 2 * TOL
-            times = race({"ours": ours, **theirs}, rounds=3)
-            best = min(theirs, key=times.get)
+            quick = mdp.n_states <= 2500  # The first calls compile, and short ones are noisy.
+            screened = race(theirs, rounds=3) if quick else {method: timed(call)[1] for method, call in theirs.items()}
+            best = min(screened, key=screened.get)
+            assert np.abs(ours().values - theirs[best]().v[: mdp.n_states]).max() <= 2 * TOL
+            times = race({"ours": ours, best: theirs[best]})
             milliseconds = (f"{times[contender] * 1e3:.1f}" for contender in ("ours", best))
             print_row(name, gamma, *milliseconds, best, f"{times[best] / times['ours']:.1f}x")
 
@@ -129,6 +131,7 @@ def sampling():
         ("rover", rr.named_model("rover"), {"episodes": 700_000}),
         ("FrozenLake 8x8", rr.MDP.from_gymnasium("FrozenLake8x8-v1"), {"episodes": 150_000}),
         ("slippery 100 x 100", grid(100), {"episodes": 5000, "max_steps": 1000}),
+        ("random, 10,000 states", random_model(10_000), {"episodes": 10_000, "max_steps": 1000}),
         ("random, 100,000 states", random_model(100_000), {"episodes": 10_000, "max_steps": 1000}),
     ]:
         steps = rr.simulate(mdp, "uniform", seed=0, **options).steps

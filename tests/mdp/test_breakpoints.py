@@ -132,7 +132,7 @@ def test_the_policy_between_breakpoints_is_optimal_in_a_larger_model():
     shares = []
     found = rr.breakpoints(mdp, progress=shares.append)
     assert len(found) > 15
-    assert shares[-1] == 1 and 0 <= min(shares) and len(shares) > 20
+    assert shares[-1] == 1 and min(shares) >= 0 and len(shares) > 20
     for low, high in pairwise([0, *found.gammas, 1]):
         for gamma in low + (high - low) / 1000, high - (high - low) / 1000:
             np.testing.assert_array_equal(found.policy_at(gamma), rr.solve(mdp, gamma=gamma, tol=1e-6).policy)

@@ -26,6 +26,12 @@ def test_a_grid_prints_as_a_map(cli):
     ]
 
 
+def test_gymnasium_grids_print_as_maps(cli):
+    lake = cli("solve", "FrozenLake-v1", "--gamma", 0.5, "--env-option", "is_slippery=false").out.splitlines()
+    assert [line.split() for line in lake[6:8]] == [["[0]", "0.5", "1", "[1]"], ["→", "→"]]
+    assert cli("solve", "CliffWalking-v1", "--gamma", 1).out.splitlines()[7].split()[:2] == ["S", "↑"]
+
+
 def test_breakpoints_as_json_and_as_a_table(cli):
     first, second = json.loads(cli("breakpoints", "rover", "--json").out)["breakpoints"]
     assert abs(first["gamma"] - 0.4) <= first["error"] < 1e-10

@@ -49,6 +49,16 @@ def test_frames_dicts_and_named_columns(tmp_path):
         assert answer(rr.MDP.from_table(table)) == EXPECTED
 
 
+def test_an_accent_is_one_letter_however_it_is_stored(tmp_path):
+    mdp = read(tmp_path, CLEAN.replace("wet", "we\u0301t", 1).replace("wet", "w\u00e9t"))
+    assert mdp.states == ["dry", "w\u00e9t", "sold"]
+
+
+def test_the_command_says_which_states_it_took_for_terminal(tmp_path, cli):
+    read(tmp_path, CLEAN)
+    assert "ends the episode: 'sold'." in cli("solve", tmp_path / "model.csv", "--gamma", 0.5).err
+
+
 def test_numbered_states_sort_and_terminated_rows_end(tmp_path):
     mdp = read(tmp_path, "state,action,next_state,reward,done\n10,1,2,1,no\n2,1,10,4,yes\n2,2,,3,yes\n")
     assert (mdp.states, rr.solve(mdp, gamma=0.5).values.tolist()) == ([2, 10], [4, 3])

@@ -52,6 +52,7 @@ _OPTIONS = {
 def load(model: str, encoding: str, **options: Any) -> "MDP":
     """Build the model that a command was given."""
     from rlreturns.mdp import MDP, MODELS, gridworld, named_model
+    from rlreturns.mdp.names import listed
 
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     name = model.lower().replace("_", "-")
@@ -62,7 +63,11 @@ def load(model: str, encoding: str, **options: Any) -> "MDP":
         if text is not None:
             return gridworld(text, **_map_options(given))
         columns = _settings("--column", _only("a table", given).get("column"))
-        return MDP.from_table(model, encoding=encoding, decimal=given.get("decimal"), columns=columns)
+        mdp = MDP.from_table(model, encoding=encoding, decimal=given.get("decimal"), columns=columns)
+        if mdp.terminal.any():
+            ends = listed(mdp.states[state] for state in mdp.terminal.nonzero()[0])
+            tell(f"A state with no rows of its own ends the episode: {ends}.")
+        return mdp
     if name in MODELS:
         mdp = named_model(name)
         if mdp.grid is None:

@@ -22,15 +22,17 @@ def arrows(actions: Iterable[Hashable]) -> str:
     return "".join(arrow for move, arrow in _ARROWS.items() if move in actions)
 
 
-def _number(value: float) -> str:
-    return f"{value + 0.0:.4g}" if 1e-3 <= abs(value) < 1e4 else f"{value + 0.0:.2g}"
+def _number(value: float, columns: int) -> str:
+    """Format a value briefly, and on a wide map more briefly still."""
+    digits = (4 if columns <= 12 else 3) - (abs(value) < 0.1) - (abs(value) < 0.001)
+    return f"{value:.0f}" if 999 <= abs(value) < 1e7 else f"{value + 0.0:.{max(digits, 2)}g}"
 
 
 def map_text(kinds: Any, prizes: Any, values: Any, moves: Any) -> str:
     """Return the map with each cell's value above its arrows. A prize is in brackets, S is the start, x a bramble."""
     cells = {}
     for at, kind in np.ndenumerate(kinds):
-        ordinary = _number(values[at]), f"{_MARKS.get(kind, '')} {moves[at]}".strip()
+        ordinary = _number(values[at], kinds.shape[1]), f"{_MARKS.get(kind, '')} {moves[at]}".strip()
         cells[at] = (f"[{prizes[at]:g}]", "") if kind == "prize" else ("", "") if kind == "wall" else ordinary
     width = max(len(text) for cell in cells.values() for text in cell)
     lines = [
@@ -84,7 +86,7 @@ def _cell_labels(kinds: Any, shown: Any, moves: Any, size: float) -> dict[str, A
     texts = [
         f"<b>[{shown[at]:g}]</b>"
         if kinds[at] == "prize"
-        else f"{_number(shown[at])}<br><b>{_MARKS.get(kinds[at], '')} {moves[at]}</b>"
+        else f"{_number(shown[at], kinds.shape[1])}<br><b>{_MARKS.get(kinds[at], '')} {moves[at]}</b>"
         for at in zip(rows, columns, strict=True)
     ]
     font = {"color": "#111111", "size": size}

@@ -48,8 +48,8 @@ def counted(source: Any, unknown_ends: str | None, options: dict[str, Any]) -> t
             RuntimeWarning,
             stacklevel=3,
         )
-    columns = [column[usable] for column in (here, taken, there, source.rewards, terminated)]
-    draft = from_outcomes(states, actions, *_tally(*columns, len(actions)))
+    columns: list[Any] = [column[usable] for column in (here, taken, there, source.rewards, terminated)]
+    draft = from_outcomes(states, actions, *_tally(len(actions), *columns))
     return draft, np.bincount(here[firsts], minlength=len(states)) / len(firsts)
 
 
@@ -68,7 +68,7 @@ def _discrete(role: str, column: Any) -> Any:
     return column
 
 
-def _tally(here: Ints, taken: Ints, there: Ints, rewards: Floats, terminated: Flags, actions: int) -> tuple[Any, ...]:
+def _tally(actions: int, here: Ints, taken: Ints, there: Ints, rewards: Floats, terminated: Flags) -> tuple[Any, ...]:
     """Merge equal transitions into one outcome with their share of the pair's steps. Unequal rewards stay apart."""
     pairs, targets = here.astype(np.int64) * actions + taken, there.astype(np.int64) * 2 + terminated
     order = np.lexsort((rewards, targets, pairs))

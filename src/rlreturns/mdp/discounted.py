@@ -62,7 +62,7 @@ def solve_discounted(problem: Problem, gamma: float, tol: float) -> Answer:
 
 
 def corrected(system: System, answer: Answer, fix: Backup, fix_bound: float) -> Answer:
-    """Add `fix`, the solution of the model whose rewards are the advantages of `answer.values`, which is their error."""
+    """Add `fix`, the error in `answer.values`: it solves the model whose rewards are their advantages."""
     values = answer.values + fix.values
     bound = fix_bound + EPS / 2 * largest(values)
     optimal = answer.optimal & (fix.q >= fix.new[system.owners] - 2 * fix_bound - rounding(system, values))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class _Model:
         self.rewards: list[Any] = []
         self.successors: list[dict[int, Any]] = []
         first, *columns = (column.tolist() for column in mdp.outcomes)
-        for low, high in zip(first, first[1:], strict=False):
+        for low, high in pairwise(first):
             states, chances, rewards, ends = (column[low:high] for column in columns)
             weights = [flint.fmpq(*rational(chance).as_integer_ratio()) for chance in chances]
             total, reward, successors = sum(weights), flint.fmpq(0), dict[int, Any]()
@@ -92,7 +93,7 @@ def find_switches(mdp: MDP, progress: Callable[[float], None]) -> tuple[Ints, li
 
 
 def _optimal_above(model: _Model, roots: Roots, rows: Ints, point: Root | None) -> tuple[Ints, Any, Root | None]:
-    """Return the optimal rows just above `point` (or 0), the bits of all that tie, and where they stop being optimal."""
+    """Return the optimal rows just above `point` (or 0), the bits of all that tie, and the next breakpoint."""
     rows = rows.copy()
     while True:
         polynomials = model.advantages(rows)

@@ -78,7 +78,9 @@ class Chain:
         self.chances = pair_chances(mdp, policy)
         self.pairs = np.flatnonzero(self.chances)
         first = offsets(mdp.pair_states[self.pairs], mdp.n_states)
-        self._mix = sparse.csr_array((self.chances[self.pairs], self.pairs, first), (mdp.n_states, len(self.chances)))
+        self._mix: Any = sparse.csr_array(
+            (self.chances[self.pairs], self.pairs, first), (mdp.n_states, len(self.chances))
+        )
         states, blended = np.arange(mdp.n_states + 1, dtype=np.int32), int(np.diff(first).max()) - 1
         self.system = System(states, self._mix @ mdp.system.matrix, self._mix @ mdp.system.ending, blended)
         self.rewards, self.reward_error = self._averaged(mdp.rewards, mdp.problem.reward_error)

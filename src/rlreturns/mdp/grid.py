@@ -35,7 +35,7 @@ class Grid:
         kinds: each cell's kind: "floor", "wall", "start", "bramble" or "prize".
         prizes: what each prize cell pays, and 0 elsewhere.
         state_at: each cell's position among the model's states, or -1 for a wall.
-        options: the keywords of `gridworld` that give this model.
+        options: the keywords of `gridworld` that give this model. Empty if it came from Gymnasium.
     """
 
     text: str
@@ -86,7 +86,7 @@ def gridworld(
     """
     if pay not in ("arrival", "in_cell"):
         raise ValueError(f'pay must be "arrival" or "in_cell", but got {pay!r}.')
-    options = {
+    options: dict[str, Any] = {
         "step_cost": _finite("step_cost", step_cost),
         "bramble_cost": _finite("bramble_cost", bramble_cost),
         "slip": fraction("slip", slip),
@@ -179,12 +179,12 @@ def _draft(grid: Grid, states: Sequence[Hashable]) -> Draft:
     pair_states, pair_actions = np.repeat(movers, len(actions)), np.tile(np.arange(len(actions)), len(movers))
     chances, first = np.tile(odds, len(pair_states)), np.arange(len(pair_states) + 1) * len(odds)
     paid_by = next_states if options["pay"] == "arrival" else np.repeat(pair_states, len(odds))
-    columns_of = [pair_states, pair_actions, first, next_states, chances, pays[paid_by] - options["step_cost"]]
-    columns_of.append(np.zeros(len(chances), bool))
+    parts: list[Any] = [pair_states, pair_actions, first, next_states, chances, pays[paid_by] - options["step_cost"]]
+    parts.append(np.zeros(len(chances), bool))
     if options["pay"] == "in_cell" and is_prize.any():
         prizes = np.flatnonzero(is_prize).astype(np.int32)
         ones = np.ones(len(prizes), np.int32)
         collect = [prizes, ones * len(actions), first[-1] + np.cumsum(ones), prizes, ones, pays[prizes], ones > 0]
-        columns_of = [np.concatenate(parts) for parts in zip(columns_of, collect, strict=True)]
+        parts = [np.concatenate(both) for both in zip(parts, collect, strict=True)]
         actions.append("collect")
-    return Draft(states, tuple(actions), *columns_of)
+    return Draft(states, tuple(actions), *parts)

@@ -42,7 +42,8 @@ def _modified_policy_iteration(
     system: System, rewards: Floats, gamma: float, target: float, values: Floats
 ) -> tuple[Backup, bool]:
     """Where states mix fast, sweeps soon leave only an error common to all states, which a moving level takes up."""
-    policy, rows, slow_rounds = PolicyRows(system, rewards, gamma), np.full(system.size, -1, np.int32), 0
+    policy, slow_rounds = PolicyRows(system, rewards, gamma), 0
+    rows: Ints = np.full(system.size, -1, np.int32)
     backup = back_up(system, rewards, 0.0, values)  # The values start at zero.
     for _ in range(60):
         if _close_enough(system, backup, target) or slow_rounds == 2:
@@ -81,7 +82,7 @@ def _gauss_seidel(system: System, rewards: Floats, gamma: float, target: float, 
 def _ordered_sweeps(
     system: System, rewards: Floats, gamma: float, target: float, values: Floats
 ) -> tuple[Backup, bool]:
-    """Between sweeps of all actions, sweep the policy alone, from high values to low: the order in which news travels."""
+    """Between sweeps of all actions, sweep the policy alone, from high values to low, as news travels."""
     sweep, policy = Sweeper(system, rewards, gamma, values), PolicyRows(system, rewards, gamma)
     sweep(2)
     for _ in range(10 + int(np.sqrt(system.size)) // 8):  # About what a few direct solves would cost.

@@ -90,9 +90,9 @@ def td_lambda(
 ) -> Learning:
     """Learn a policy's values by true online TD(lambda), which updates at every step. `lam=0` is TD(0).
 
-    Its dutch traces equal accumulating ones until a state is revisited, and do not diverge when one is. Without `alpha`,
-    a state's n-th visit has the step size `c / (c + n - 1)`, where `c` is how many updates a reward needs to travel
-    back through an episode. The other arguments are those of `monte_carlo`.
+    Its dutch traces equal accumulating ones until a state is revisited, and do not diverge when one is.
+    Without `alpha`, a state's n-th visit has the step size `c / (c + n - 1)`, where `c` is how many updates a
+    reward needs to travel back through an episode. The other arguments are those of `monte_carlo`.
     """
     gamma, lam, step_size = fraction("gamma", gamma), fraction("lam", lam), _step_size(alpha)
     sampler = _sampler(mdp, policy, start, max_steps, seed)

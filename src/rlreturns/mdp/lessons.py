@@ -24,7 +24,7 @@ def _choice(streams: dict[str, list[float]], repeating: bool = False) -> MDP:
         path.append(path[1] if repeating else "end")
         for step, reward in enumerate(rewards + rewards[:repeating]):
             table.setdefault(path[step], {})["next" if step else action] = [(1.0, path[step + 1], reward, False)]
-    return MDP(sources.from_gymnasium(table, {})[0], start="start")
+    return MDP(sources.from_nested(table), start="start")
 
 
 _BERRY_CAKE_FEAST = """\

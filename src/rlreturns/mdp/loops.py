@@ -62,7 +62,7 @@ def end_components(system: System, usable: Flags) -> tuple[Flags, Ints]:
 
 @kernel
 def _peel(indptr: Ints, incoming: Ints, states: Ints, moves: Flags, inside: Flags) -> None:
-    """Drop the rows that lead to a state with no way back, and so on, which spares a search for each step of a chain."""
+    """Drop the rows that lead to a state with no way back, and so on, which spares a search for each link."""
     exits = np.zeros(len(indptr) - 1, np.int64)
     for row in range(len(inside)):
         exits[states[row]] += inside[row] and moves[row]

@@ -103,8 +103,10 @@ class MDP:
 
         A time limit is no part of the model: pass it to `solve` as `horizon`.
         """
-        draft, start = sources.from_gymnasium(env, options)
-        return cls(draft, start=start)
+        from rlreturns.mdp.toy_text import from_gymnasium
+
+        draft, start, grid = from_gymnasium(env, options)
+        return cls(draft, start=start, grid=grid)
 
     @classmethod
     def from_table(
@@ -231,7 +233,7 @@ class MDP:
         off = np.abs(sums - 1) > counts * EPS
         if off.any():
             chances = chances / np.repeat(np.where(off, sums, 1), counts)
-        columns = [draft.next_states.astype(np.int32, copy=False), chances, rewards, draft.terminated]
+        columns: list[Any] = [draft.next_states.astype(np.int32, copy=False), chances, rewards, draft.terminated]
         if not chances.all():
             first = offsets(owners(first)[chances > 0], len(counts))
             columns = [column[chances > 0] for column in columns]
@@ -240,7 +242,8 @@ class MDP:
     def _complete(self) -> None:
         """Give each state without an action a pair that ends the episode, and sort the pairs."""
         idle = np.flatnonzero(np.bincount(self.pair_states, minlength=self.n_states) == 0).astype(np.int32)
-        first, *columns = self.outcomes
+        first: Ints = self.outcomes.first
+        columns: list[Any] = list(self.outcomes[1:])
         if len(idle):
             self.pair_states = np.concatenate([self.pair_states, idle])
             self.pair_actions = np.concatenate([self.pair_actions, np.full(len(idle), -1, np.int32)])
@@ -265,9 +268,12 @@ class MDP:
         still = (next_states == np.repeat(self.pair_states, np.diff(first))) & (rewards == 0)
         terminated |= np.logical_and.reduceat(still, first[first_pair[:-1]])[next_states]
         shape = len(self.rewards), self.n_states
-        matrix = sparse.csr_array((chances * ~terminated, next_states.copy(), first.copy()), shape=shape)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
+        matrix = sparse.csr_array((chances, next_states, first), shape=shape)
+        if terminated.any() or not matrix.has_canonical_format:  # Otherwise the two share their memory.
+            matrix = matrix.copy()
+            matrix.data[terminated] = 0
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
         system = System(first_pair, matrix, np.add.reduceat(chances * terminated, first[:-1]))
         if system.is_local:
             _ = system.staying  # Found now, so that the first solve is as quick as the next.

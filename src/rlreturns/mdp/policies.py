@@ -63,7 +63,8 @@ def _from_array(mdp: MDP, policy: Any) -> tuple[Ints, Ints, Floats]:
     if array.shape != (mdp.n_states,):
         raise ValueError(
             f"A policy needs one action for each of the {mdp.n_states} states, or a {mdp.n_states} x {mdp.n_actions} "
-            f'array of probabilities, but this one has the shape {array.shape}. A dict, one action or "uniform" serves too.'
+            f"array of probabilities, but this one has the shape {array.shape}. "
+            'A dict, one action or "uniform" serves too.'
         )
     states = np.flatnonzero(~mdp.terminal)
     if array.dtype == object:

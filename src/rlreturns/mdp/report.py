@@ -91,7 +91,8 @@ def _subjects(mdp: MDP, found: Breakpoints | None) -> dict[str, Floats]:
     changing = [mdp.index(change.state) for point in found or () for change in point.changes]
     choosing = np.flatnonzero(np.diff(mdp.system.first) > 1).tolist()
     states = [] if start is None or subjects else [int(start.argmax())]
-    for group in (changing, choosing or list(range(mdp.n_states))):
+    others = [] if found is not None and found.start is not None else choosing or list(range(mdp.n_states))
+    for group in (changing, others):
         states += group[:: max(1, len(group) // MOST_CURVES)]
     for state in list(dict.fromkeys(states))[: MOST_CURVES - len(subjects)]:
         name = f"state {names.text(mdp.states[state])}" + " (start)" * bool(start is not None and start[state] == 1)

@@ -60,7 +60,8 @@ class Sampler:
         self._key, self._drawn = random.integers(2**64, dtype=np.uint64), 0
         self._lanes = np.empty((_LANES, 5000), np.uint32)
         self.states, self.actions = mdp.pair_states[chain.outcome_pairs], mdp.pair_actions[chain.outcome_pairs]
-        self.next_states, _, self.rewards, self.ends = (column[chain.outcomes] for column in mdp.outcomes[1:])
+        self.next_states, self.rewards = mdp.outcomes.next_states[chain.outcomes], mdp.outcomes.rewards[chain.outcomes]
+        self.ends = mdp.outcomes.terminated[chain.outcomes]
         # The start is drawn like a move, from one more state that comes after the others.
         openings = np.flatnonzero(starts)
         first = np.append(offsets(self.states, mdp.n_states), len(self.states) + len(openings))
@@ -75,7 +76,7 @@ class Sampler:
         if stuck.any():
             loop = loops.one_loop(system, *loops.end_components(system, stuck), stuck)
             raise ValueError(
-                f"An episode may never end, since this policy can enter the loop {name_loop(loop, self.chain.describe)}. "
+                f"An episode may never end: this policy can enter the loop {name_loop(loop, self.chain.describe)}. "
                 "Pass max_steps to cut episodes short."
             )
 
@@ -106,7 +107,7 @@ def refuse_beyond(steps: int) -> None:
 def _fill_aliases(first: Ints, chances: Floats, targets: Ints, table: Any) -> None:
     """Walker's alias method: level each state's chances, by topping up each light move from one heavy move."""
     for state in range(len(first) - 1):
-        low, high = np.int64(first[state]), np.int64(first[state + 1])
+        low, high = int(np.int64(first[state])), int(np.int64(first[state + 1]))
         for k in range(low, high):
             table[k]["threshold"], table[k]["other"] = chances[k] * (high - low), k
         heavy = low
@@ -158,7 +159,7 @@ def _draw(
     """Draw episodes, from number `skip` on, and return how many: 0 if one outgrew its lane.
 
     Several run side by side, so that their waits for memory overlap. Each has its own stream of random numbers, so it
-    does not depend on the others. Episode i goes to `places[i]` in the flattened lanes, and `bounds` adds up the lengths.
+    does not depend on the others. Episode i goes to `places[i]` in the flattened lanes. `bounds` gets the offsets.
     """
     width, length = lanes.shape
     episodes, began, firsts, choices = np.zeros((4, width), np.int64)
@@ -204,7 +205,8 @@ def _line_up(lanes: Ints, places: Ints, bounds: Ints, moves: Ints) -> None:
 
 def _all_moves(sampler: Sampler, episodes: int) -> tuple[Ints, Ints]:
     refuse_beyond(count("episodes", episodes))
-    pieces, bounds, steps = [], [np.zeros(1, np.int64)], 0
+    pieces, steps = [], 0
+    bounds: list[Ints] = [np.zeros(1, np.int64)]
     for moves, ends in sampler.batches(episodes):
         pieces.append(moves)
         bounds.append(ends[1:] + steps)

@@ -6,17 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from rlreturns.extras import require
 from rlreturns.mdp import names
 from rlreturns.mdp.system import Flags, Floats, Ints, owners
 
 Names = Sequence[Hashable]
-
-_GYMNASIUM_ACTIONS = {
-    "FrozenLakeEnv": ("left", "down", "right", "up"),
-    "CliffWalkingEnv": ("up", "right", "down", "left"),
-    "TaxiEnv": ("south", "north", "east", "west", "pickup", "dropoff"),
-}
 
 
 class Draft(NamedTuple):
@@ -121,9 +114,9 @@ def from_arrays(
         per_pair = _pair_rewards(_numbers("rewards", rewards), size, count)[state, action]
         paid, available = np.repeat(per_pair, np.diff(matrix.indptr)), ~np.isneginf(per_pair)
     paid, matrix = paid[np.repeat(available, np.diff(matrix.indptr))], matrix[np.flatnonzero(available)]
-    known = _names("state_names", state_names, size), _names("action_names", action_names, count)
-    outcomes = matrix.indptr, matrix.indices, matrix.data, paid, np.zeros(matrix.nnz, bool)
-    return Draft(*known, state[available], action[available], *outcomes)
+    states, actions = _names("state_names", state_names, size), _names("action_names", action_names, count)
+    outcomes: tuple[Any, ...] = matrix.indptr, matrix.indices, matrix.data, paid, np.zeros(matrix.nnz, bool)
+    return Draft(states, actions, state[available], action[available], *outcomes)
 
 
 def _is_sparse_list(array: Any) -> bool:
@@ -178,27 +171,8 @@ def _names(argument: str, given: Names | None, count: int) -> Names:
     return listed
 
 
-def from_gymnasium(env: Any, options: dict[str, Any]) -> tuple[Draft, Floats | None]:
-    """See `MDP.from_gymnasium`. Also return the start distribution."""
-    if isinstance(env, str):
-        gymnasium = require("gymnasium", extra="gymnasium")
-        try:
-            env = gymnasium.make(env, **options)
-        except (gymnasium.error.Error, TypeError, KeyError) as error:
-            raise ValueError(f"Gymnasium cannot make {env}: {error}") from None
-    elif options:
-        raise ValueError(f"{names.listed(options)} can only go with an environment's id, not with the environment.")
-    core = getattr(env, "unwrapped", env)
-    table = core if isinstance(core, Mapping) else getattr(core, "P", None)
-    if not isinstance(table, Mapping) or not all(isinstance(row, Mapping) for row in table.values()):
-        raise ValueError(
-            f"{type(core).__name__} has no table P[state][action] of outcomes. FrozenLake, CliffWalking and Taxi do. "
-            "For another environment, log its transitions and use MDP.from_episodes."
-        )
-    if getattr(core, "fickle_passenger", False):
-        raise ValueError(
-            "Taxi's table of outcomes leaves out the fickle passenger. Make it with fickle_passenger=False."
-        )
+def from_nested(table: Mapping[Any, Mapping[Any, Any]]) -> Draft:
+    """Read `table[state][action]`, a list of `(probability, next_state, reward, terminated)`."""
     rows = [
         (state, action, outcome[1], outcome[0], outcome[2], outcome[3])
         for state, choices in table.items()
@@ -209,8 +183,4 @@ def from_gymnasium(env: Any, options: dict[str, Any]) -> tuple[Draft, Floats | N
     states, positions = names.numbered([*table, *state, *next_state])
     actions, action_positions = names.numbered(action, own_numbers=True)
     here, there = np.split(positions[len(table) :], 2)
-    words = _GYMNASIUM_ACTIONS.get(type(core).__name__, ())
-    draft = from_outcomes(
-        states, words if len(words) == len(actions) else actions, here, action_positions, there, *rest
-    )
-    return draft, getattr(core, "initial_state_distrib", None)
+    return from_outcomes(states, actions, here, action_positions, there, *rest)

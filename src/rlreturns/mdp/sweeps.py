@@ -51,7 +51,7 @@ def back_up(
 def copy_rows(
     arrays: Arrays, rewards: Floats, gamma: float, states: Ints, rows: Ints, places: Ints, chain: Arrays
 ) -> None:
-    """Copy these states' rows into `chain`, discounted and with self-loops solved. State s goes to `places[s]`, if any."""
+    """Copy these states' rows into `chain`, or to their `places` in it, discounted and with self-loops solved."""
     _, indptr, indices, data = arrays
     starts, targets, weights, earned = chain
     for s in states:
@@ -71,7 +71,7 @@ def copy_rows(
 
 @kernel
 def follow(chain: Arrays, level: float, values: Floats) -> tuple[float, float]:
-    """Sweep one policy in place, where each value is `level + values[s]`. Return the largest change and the mean one."""
+    """Sweep one policy in place, where each value is `level + values[s]`. Return the largest and mean change."""
     starts, targets, weights, earned = chain
     most, total = 0.0, 0.0
     for s in range(np.uint32(0), np.uint32(len(values))):

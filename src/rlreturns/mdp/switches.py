@@ -55,7 +55,7 @@ def _without_step_cost(system: System, rewards: Floats) -> tuple[System, Floats]
     common = commonest(rewards)
     if not common:
         return system, rewards
-    blocks = [[system.matrix, sparse.csr_array(system.ending[:, None])], [None, sparse.eye_array(1)]]
+    blocks: Any = [[system.matrix, sparse.csr_array(system.ending[:, None])], [None, sparse.eye_array(1)]]
     first = np.append(system.first, len(rewards) + 1)
     endless = System(first, sparse.block_array(blocks, format="csr"), np.zeros(len(rewards) + 1))
     return endless, less(np.append(rewards, 0.0), common)
@@ -110,8 +110,9 @@ class _Walk:
                 easy, fair = length <= 15 and growth < 5, length <= 21 and growth < 14
                 return 1.0 if count >= 8 else 2.0 if easy else 1.2 if fair else 0.8 if length > 23 else 1.0
             self.gamma = min(max(top - width * here, LOWEST), HIGHEST)
-            switched[count] = self._switch(row, top - width * root, width * error), row
-            if not self._correct(inverse, top, *switched[count], self.columns[count]):
+            old = self._switch(row, top - width * root, width * error)
+            switched[count] = old, row
+            if not self._correct(inverse, top, old, row, self.columns[count]):
                 return 1.0
         return 0.7
 
@@ -122,7 +123,7 @@ class _Walk:
         return *triangles, 1 / lower.diagonal(), unsigned(lu.perm_c), np.empty(self.system.size)
 
     def _series(self, inverse: tuple[Any, ...], width: float, slack: Floats) -> tuple[Floats, float]:
-        """Raise `slack` to each state's tolerance. Return the terms, and how many times their sum exceeds the values."""
+        """Raise `slack` to each state's tolerance. Return the terms, and their sum as a multiple of the values."""
         self.terms[0] = self.rewards[self.rows]
         sizes = np.abs(self.terms[0])
         windows.apply_inverse(self.system.arrays, inverse, sizes)

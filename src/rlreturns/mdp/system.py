@@ -121,7 +121,7 @@ def factorise(system: System, rows: Ints, gamma: float) -> Any:
     indices[others], data[others] = system.matrix.indices[entries], -gamma * system.matrix.data[entries]
     matrix = sparse.csc_array((data, indices, ends), shape=(size, size))
     hub = max(lengths.max(), np.bincount(indices).max()) > 10 * np.sqrt(size)
-    order = "COLAMD" if hub else "MMD_AT_PLUS_A"  # Minimum degree takes quadratic time where all states lead to one.
+    order: Any = "COLAMD" if hub else "MMD_AT_PLUS_A"  # Minimum degree is quadratic where all states lead to one.
     try:
         return splu(matrix, order, diag_pivot_thresh=0, relax=1, panel_size=4, options={"SymmetricMode": True})
     except RuntimeError as error:

@@ -1,12 +1,13 @@
 """A model as a long table, with one row for each outcome of each state-action pair."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rlreturns.files.cells import to_numpy
+from rlreturns.files.cells import name_array, to_numpy
 from rlreturns.files.reading import read_table
 from rlreturns.files.rows import NoTable, Rows, listed, plain_name
 from rlreturns.mdp import names
@@ -14,13 +15,15 @@ from rlreturns.mdp.sources import Draft, from_outcomes
 from rlreturns.mdp.system import Flags, Floats, Ints
 
 ALIASES = {
-    "state": "state s from from_state state_from id_state_from source current_state start_state state_id obs observation",
+    "state": "state s from from_state state_from id_state_from source current_state start_state state_id "
+    "obs observation",
     "action": "action a id_action action_id act",
     "next_state": "next_state next to to_state state_to id_state_to s_next next_s s_prime state_prime sp s2 state_next "
     "new_state successor target destination end_state next_state_id next_obs next_observation",
     "probability": "probability probabilities prob p pr chance transition_probability transition_prob",
     "reward": "reward rewards r payoff expected_reward",
-    "terminated": "terminated terminal terminals termination terminates is_terminal is_terminated done is_done end ends",
+    "terminated": "terminated terminal terminals termination terminates is_terminal is_terminated "
+    "done is_done end ends",
 }
 _SHARE = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(?:%|/\s*([1-9]\d*))\s*")
 
@@ -40,7 +43,7 @@ def from_table(source: Any, encoding: str, decimal: str | None, given: dict[str,
     column = {role: _find(rows, role, words, role in given) for role, words in aliases.items()}
     ends = rows.flags(column["terminated"]) if column["terminated"] else np.zeros(len(rows), bool)
     states, here, there = _states(rows, column["state"], column["next_state"], ends)
-    actions, taken = names.numbered(rows.labels(column["action"]), own_numbers=True)
+    actions, taken = names.numbered(_labels(rows, column["action"]), own_numbers=True)
     chances = _probabilities(rows, column["probability"]) if column["probability"] else np.ones(len(rows))
     draft = from_outcomes(states, actions, here, taken, there, chances, rows.finite(column["reward"]), ends)
     if not column["probability"] and len(draft.pair_states) < len(rows):
@@ -79,11 +82,19 @@ def _missing(rows: Rows, role: str) -> ValueError:
     )
 
 
+def _labels(rows: Rows, name: str) -> Any:
+    """Return a column of names, in which an accent is the same letter however it was stored."""
+    codes, known = rows.codes(name)
+    if known is None:
+        return codes
+    return name_array([unicodedata.normalize("NFC", item) if isinstance(item, str) else item for item in known])[codes]
+
+
 def _states(rows: Rows, state: str, next_state: str, ends: Flags) -> tuple[Sequence[Hashable], Ints, Ints]:
     """Number the states. An outcome that ends the episode may leave its next state empty."""
     stated = ~ends | to_numpy(rows.column(next_state).is_valid())
-    origins = rows.labels(state)
-    targets = rows.only(stated).labels(next_state) if stated.any() else origins[:0]
+    origins = _labels(rows, state)
+    targets = _labels(rows.only(stated), next_state) if stated.any() else origins[:0]
     if origins.dtype.kind != targets.dtype.kind:
         origins, targets = origins.astype(str), targets.astype(str)
     states, codes = names.numbered(np.concatenate([origins, targets]))

@@ -192,7 +192,7 @@ def _exact_groups(mdp: MDP, progress: Callable[[float], None]) -> tuple[Ints, Gr
 
 
 def _float_groups(mdp: MDP, tol: float, progress: Callable[[float], None]) -> tuple[Ints, Groups]:
-    """States that turn at one gamma switch one after another, so join the switches that lie well within an error bar."""
+    """States that turn at one gamma switch one after another, so join the switches well within an error bar."""
     lowest, found = switches.find_switches(mdp.system, mdp.rewards, tol, progress)
     groups: list[list[int]] = []
     for index in sorted(range(len(found)), key=lambda index: found[index].gamma):
@@ -219,7 +219,7 @@ def _changes(mdp: MDP, group: list[Switch], below: Ints, above: Ints, starts: Fl
             return ()
         states = states[(reached | _reached(mdp, above, starts))[states]]
     changes, partial = [], []
-    for state in states:
+    for state in states.tolist():
         rows = np.arange(*mdp.system.first[state : state + 2])
         was, now = (tied_below[rows] > 0) | (rows == below[state]), (tied_above[rows] > 0) | (rows == above[state])
         if not (was & now).any():

@@ -149,7 +149,7 @@ def _longest_episode(system: System, usable: Flags, labels: Ints) -> float:
 
 
 def _without_delays(system: System, tied: Flags, resting: Flags) -> Flags:
-    """Of the tied rows that could put off the end for ever, keep the quickest, and those for which never ending is best.
+    """Of the tied rows that could put off the end for ever, keep the quickest, and those where never ending is best.
 
     Any choice among the rows that remain is then an optimal policy.
     """
