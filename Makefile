@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark gpu chromium
 
 demo: .venv/.base
 	$(BIN)/rlreturns demo
@@ -15,6 +15,16 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Tianshou comes without its dependencies, which clash with ours: the benchmark loads one function from it.
+benchmark: .venv/.test
+	$(BIN)/pip install --quiet --no-deps rlox==1.2.0 tianshou==2.1.0
+	$(BIN)/python -m benchmarks.estimators
+
+# In an environment that has CUDA builds of PyTorch and JAX, and Triton, Numba and pytest.
+gpu:
+	PYTHONPATH=src $(PYTHON) -m pytest tests/estimators -k "triton or cuda or test_torch"
+	PYTHONPATH=src $(PYTHON) -m benchmarks.cuda
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -26,7 +36,6 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable ".[test]"
 	touch $@
 
-.PHONY: chromium
 chromium:
 	@command -v chromium >/dev/null || { apt-get update -qq && apt-get install -y -qq chromium; } \
 		|| { echo "The browser tests need chromium on PATH. Install it, then run make test again."; exit 1; }

@@ -1,6 +1,6 @@
 """Times the estimators beside their peers, and prints the tables of docs/speed.md.
 
-Run `make benchmark`, or `python -m benchmarks.estimators [TABLE...]` with some of: gae odd float64 others torch jax start.
+Run `make benchmark`, or `python -m benchmarks.estimators [TABLE...]` with names from `TABLES`.
 """
 
 import os
@@ -32,7 +32,7 @@ def _stream(rewards, values, one_flag, other_flag, first, second):
 
 
 def streaming(data):
-    """Return calls that only read GAE's rewards, values and flags and write two new arrays: on one thread, and on all."""
+    """Return calls that only read rewards, values and flags and write two new arrays: on one thread, and on all."""
     inputs = [
         data.rewards.ravel(),
         data.values.ravel(),

@@ -1,6 +1,6 @@
 """Each back end as a function that takes NumPy arguments and returns NumPy outputs."""
 
-from contextlib import ExitStack
+from contextlib import contextmanager
 from unittest import mock
 
 import jax
@@ -40,19 +40,29 @@ def on_torch_compiled(estimator, **arguments):
     return _on_tensors(torch.compile(getattr(rr, estimator), fullgraph=True, backend="aot_eager"), arguments)
 
 
+@contextmanager
+def _cpu_tensors_go_to(**kernels):
+    with (
+        mock.patch.dict(on_torch.KERNELS, kernels, clear=True),
+        mock.patch.object(on_torch, "_simple_views", lambda _: None),
+    ):
+        yield
+
+
 def on_any_device(estimator, **arguments):
-    with mock.patch.dict(on_torch.KERNELS, clear=True):
+    with _cpu_tensors_go_to():
         return on_torch_cpu(estimator, **arguments)
 
 
 def on_triton(estimator, **arguments):
-    """On a GPU if there is one. Otherwise in Triton's interpreter, with blocks so small that short tests span several."""
+    """On a GPU if there is one. Otherwise in Triton's interpreter, with blocks so small that tests span several."""
     if torch.cuda.is_available():
         return _on_tensors(getattr(rr, estimator), arguments, "cuda")
-    with ExitStack() as stack:
-        stack.enter_context(mock.patch.dict(on_torch.KERNELS, cpu=on_torch.KERNELS["cuda"]))
-        stack.enter_context(mock.patch.object(plan, "BLOCK", 16))
-        stack.enter_context(np.errstate(all="ignore"))
+    with (
+        _cpu_tensors_go_to(cpu=on_torch.KERNELS["cuda"]),
+        mock.patch.object(plan, "BLOCK", 16),
+        np.errstate(all="ignore"),
+    ):
         return on_torch_cpu(estimator, **arguments)
 
 

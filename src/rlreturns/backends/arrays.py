@@ -1,6 +1,7 @@
 """Sweeps over whole arrays with time first, in the operations that PyTorch and JAX share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from rlreturns import recurrences
@@ -13,16 +14,22 @@ _LARGEST_EXPONENT = {"float32": 88.0, "float64": 709.0}
 class ArraySweep(Sweep):
     """Runs a call's passes. `xp` is the array library, and a subclass adds what the libraries spell differently."""
 
-    def __init__(self, xp: Any, call: Call, precision: str) -> None:
-        self.xp, self.call, self.form, self.precision = xp, call, call.form, precision
+    xp: Any
+
+    def __init__(self, call: Call, precision: str) -> None:
+        self.call, self.form, self.precision = call, call.form, precision
         self.length = call.shape[call.axis]
         self.shape = (self.length, *call.shape[: call.axis], *call.shape[call.axis + 1 :])
         self.arrays = {
-            name: xp.moveaxis(operand, call.axis, 0) if getattr(operand, "ndim", 0) else operand
+            name: self.move(operand, call.axis, 0) if getattr(operand, "ndim", 0) else operand
             for name, operand in call.operands.items()
         }
         self.position = self.count(self.length).reshape((self.length,) + (1,) * (len(self.shape) - 1))
         self.forward = False
+
+    @abstractmethod
+    def move(self, array: Value, axis: int, to: int) -> Value:
+        """Return a view with one axis moved."""
 
     @abstractmethod
     def count(self, stop: int) -> Value:
@@ -45,12 +52,16 @@ class ArraySweep(Sweep):
         program = recurrences.program(self.form)
         for sweep in program.passes if 0 not in self.shape else ():
             self.forward = sweep.forward
-            sweep.run(self)
+            self.make(sweep.run)
         return tuple([self._finish(name, kind) for name, kind in program.outputs.items()])
+
+    def make(self, run: Callable[[Sweep], None]) -> None:
+        """Make one pass."""
+        run(self)
 
     def _finish(self, name: str, kind: str) -> Value:
         result = self.cast(self.arrays.get(name, 0), storage(kind, self.precision))
-        return self.xp.moveaxis(self._full(result), 0, self.call.axis)
+        return self.move(self._full(result), 0, self.call.axis)
 
     def _full(self, value: Value) -> Value:
         return self.xp.broadcast_to(value, self.shape)

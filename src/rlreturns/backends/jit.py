@@ -10,7 +10,11 @@ from types import ModuleType
 from typing import Any
 
 import numba
+import numba.extending
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
+
+intrinsic: Any = numba.extending.intrinsic  # Its own annotation counts the typing context as an argument of each call.
 
 
 class _Files(IndexDataCacheFile):
@@ -40,6 +44,11 @@ class _Cache(FunctionCache):
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp(), sources
         self._cache_file = _Files(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Load with Numba's runtime alone. By default it first imports its whole compiler, and SciPy with it."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 def _digest(data: bytes) -> str:

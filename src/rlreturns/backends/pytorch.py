@@ -10,9 +10,14 @@ from rlreturns.recurrences.sweep import Value
 class TensorSweep(ArraySweep):
     """A call whose arrays are tensors on one device."""
 
+    xp = torch
+
     def __init__(self, call: Call, precision: str) -> None:
         self.device = call.operands[call.form.given[0]].device
-        super().__init__(torch, call, precision)
+        super().__init__(call, precision)
+
+    def move(self, array: Value, axis: int, to: int) -> Value:
+        return array.movedim(axis, to)
 
     def count(self, stop: int) -> Value:
         return torch.arange(stop, device=self.device)

@@ -1,5 +1,7 @@
 """The `rlreturns` command: finds the subcommand, and turns bad input into one message and exit status 2."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -51,6 +53,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit."""
     if arguments is None:
         arguments = sys.argv[1:]
+        gc.set_threshold(200_000)  # Collecting garbage during imports and at exit takes 0.2 s for nothing.
+        atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # Unwind, so drafts are removed.
     try:
         _app(arguments)(arguments, prog_name="rlreturns")

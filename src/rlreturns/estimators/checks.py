@@ -32,7 +32,7 @@ def check(arguments: dict[str, Any]) -> Call:
     frame = _Frame(leader, _shape(given[leader]), arguments["axis"])
     operands = {name: frame.fit(name, value) for name, value in given.items()}
     full = _shape(operands.get("bootstrap")) == frame.shape
-    _check_ends(estimator, operands, at_truncation, full, frame)
+    _check_ends(estimator, given, at_truncation, full, frame)
     unchecked = tuple([name for name, value in operands.items() if _may_be_invalid(name, value)])
     return Call(Form(estimator, tuple(operands), unchecked, at_truncation, full), operands, frame.shape, frame.axis)
 
@@ -174,7 +174,7 @@ def _check_ends(estimator: str, operands: dict[str, Any], at_truncation: Any, fu
             "If no episode is ever cut by a time limit, pass terminated=done."
         )
     if not isinstance(at_truncation, str) or at_truncation not in ("bootstrap", "own_value", "drop"):
-        raise ValueError(f'at_truncation is {at_truncation!r}. Pass "bootstrap", "own_value" or "drop".')
+        raise ValueError(f'at_truncation is "{at_truncation}". Pass "bootstrap", "own_value" or "drop".')
     if at_truncation != "bootstrap" and "values" not in operands:
         raise ValueError(
             f'at_truncation="{at_truncation}" needs values, which {estimator} does not take. '

@@ -21,26 +21,25 @@ def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Any, .
 
 
 def _back_end(arguments: tuple[Any, ...]) -> Any:
-    """Look only at frameworks that are imported already: no array can come from any other."""
     global _on_numpy
-    found = []
-    if "torch" in sys.modules:
-        tensor = sys.modules["torch"].Tensor
-        found += ["torch" for argument in arguments if isinstance(argument, tensor)][:1]
-    if "jax" in sys.modules:
-        array = sys.modules["jax"].Array
-        found += ["jax" for argument in arguments if isinstance(argument, array)][:1]
-    if len(found) > 1:
-        raise ValueError("Both PyTorch tensors and JAX arrays arrived. Convert one kind, and pass only the other.")
-    if found == ["torch"]:
-        from rlreturns.estimators import on_torch
+    if _holds(arguments, "torch", "Tensor"):
+        import rlreturns.estimators.on_torch as on_torch
 
         return on_torch
-    if found == ["jax"]:
-        from rlreturns.estimators import on_jax
+    if _holds(arguments, "jax", "Array"):
+        import rlreturns.estimators.on_jax as on_jax
 
         return on_jax
-    from rlreturns.estimators import on_numpy
+    import rlreturns.estimators.on_numpy as on_numpy
 
     _on_numpy = on_numpy
     return on_numpy
+
+
+def _holds(arguments: tuple[Any, ...], framework: str, array: str) -> bool:
+    """Look only at a framework that is imported already: no array can come from any other."""
+    kind = getattr(sys.modules[framework], array, ()) if framework in sys.modules else ()
+    for argument in arguments[1:]:  # noqa: SIM110 (a generator takes longer than a small rollout)
+        if argument is not None and isinstance(argument, kind):
+            return True
+    return False

@@ -58,8 +58,6 @@ def _traced(
     differentiable: bool,
     operands: dict[str, Any],
 ) -> tuple[jax.Array, ...]:
-    def sweep(arrays: dict[str, Any]) -> JaxSweep:
-        return JaxSweep(Call(form, {**arrays, "n": n}, shape, axis), precision)
-
-    targets = sweep(jax.lax.stop_gradient(operands)).outputs()
-    return with_gradient(targets, sweep(operands)) if differentiable else targets
+    call = Call(form, {**operands, "n": n}, shape, axis)
+    targets = JaxSweep(call._replace(operands={**jax.lax.stop_gradient(operands), "n": n}), precision).outputs()
+    return with_gradient(targets, JaxSweep(call, precision, for_gradient=True)) if differentiable else targets

@@ -1,4 +1,4 @@
-"""Calls on PyTorch tensors: to the CPU kernels without a copy, to Triton on CUDA, or else to plain tensor operations."""
+"""Calls on PyTorch tensors: to the CPU kernels without a copy, to Triton on CUDA, or else to tensor operations."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -18,11 +18,15 @@ from rlreturns.estimators.operands import plain
 
 Arguments = dict[str, Any]
 
+_SCALARS = frozenset({type(None), bool, int, float, str})
 _cuda_plans: dict[tuple[Any, ...], Any] = {}
 
 
 def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Tensor, ...]:
     """Compute a call in which at least one argument is a tensor."""
+    compiling = torch.compiler.is_compiling()
+    if not compiling and (views := _simple_views(arguments)):
+        return tuple(map(torch.from_numpy, dispatch.estimate(names, views)))
     given = dict(zip(names, arguments, strict=True))
     differentiable = given.pop("differentiable", False)
     precision = precision_of(given, "float64" if torch.get_default_dtype() == torch.float64 else "float32")
@@ -30,7 +34,6 @@ def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Tensor
     device = tensors[0].device
     given = {name: _operand(name, value, device, precision) for name, value in given.items()}
     detached = {name: value.detach() if isinstance(value, Tensor) else value for name, value in given.items()}
-    compiling = torch.compiler.is_compiling()
     if device.type not in KERNELS or (not compiling and any(map(_is_special, tensors))):
         targets = TensorSweep(check(detached), precision).outputs()
     elif compiling:
@@ -40,13 +43,30 @@ def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Tensor
     return with_gradient(targets, TensorSweep(check(given), precision)) if differentiable else targets
 
 
+def _simple_views(arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """Return the usual CPU call with NumPy views for its tensors, in the fewest operations, or None for any other."""
+    leader = arguments[1]
+    if type(leader) is not Tensor or not leader.is_cpu or not leader.is_floating_point() or arguments[-1]:
+        return None
+    try:
+        return tuple(
+            [x if type(x) in _SCALARS else Tensor.numpy(x.detach() if x.requires_grad else x) for x in arguments]
+        )
+    except (AttributeError, TypeError, RuntimeError):  # Not a tensor, or not one that NumPy can view.
+        return None
+
+
 def _is_special(tensor: Tensor) -> bool:
     """Tell a tensor that may have no memory of its own: a subclass, or one under torch.vmap or torch.func.grad."""
     return type(tensor) not in (Tensor, torch.nn.Parameter) or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
 
 
 def _operand(name: str, value: Any, device: torch.device, precision: str) -> Any:
+    if type(value) in _SCALARS:
+        return value
     if not isinstance(value, Tensor):
+        if hasattr(value, "sharding"):
+            raise ValueError(f"{name} is a JAX array among PyTorch tensors. Pass torch.from_dlpack({name}).")
         value = plain(name, value)
         if not isinstance(value, np.ndarray):
             return value

@@ -32,13 +32,13 @@ def _datasets(file: Any, path: Path) -> dict[str, Any]:
     """Find the file's own datasets. Visiting follows no link to another file, and external storage is refused."""
     import h5py
 
-    found = {}
+    found, handle = {}, file.id
 
     def visit(name: bytes, info: Any) -> None:
         if info.type == h5py.h5o.TYPE_DATASET:
-            found[name.decode(errors="backslashreplace")] = _Dataset(file, name, path)
+            found[name.decode(errors="backslashreplace")] = _Dataset(handle, name, path)
 
-    h5py.h5o.visit(file.id, visit, info=True)
+    h5py.h5o.visit(handle, visit, info=True)
     return found
 
 
@@ -48,17 +48,23 @@ class _Dataset:
     def __init__(self, file: Any, name: bytes, path: Path) -> None:
         import h5py
 
-        opened = h5py.h5d.open(file.id, name)
+        opened = h5py.h5d.open(file, name)
         self.shape, self.dtype = opened.shape or (), opened.dtype
         self._file, self._name, self._path = file, name, path
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         import h5py
 
-        dataset = h5py.Dataset(h5py.h5d.open(self._file.id, self._name), readonly=True)
-        if dataset.external or dataset.is_virtual:
-            raise ValueError(f"{self._path}: {dataset.name} is stored in other files. Copy its data into this one.")
-        return dataset[rows]
+        opened = h5py.h5d.open(self._file, self._name)
+        storage = opened.get_create_plist()
+        if storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
+            name = self._name.decode(errors="backslashreplace")
+            raise ValueError(f"{self._path}: {name!r} is stored in other files. Copy its data into this one.")
+        if self.dtype.kind in "biuf" and rows.start == 0 < rows.stop >= self.shape[0] - 1:
+            whole = np.empty(self.shape, self.dtype)  # Skips h5py's slicing, which is slow on many small groups.
+            opened.read(h5py.h5s.ALL, h5py.h5s.ALL, whole)
+            return whole[rows]
+        return h5py.Dataset(opened, readonly=True)[rows]
 
 
 def read_npz(path: Path, request: Request) -> Iterator[Rows]:

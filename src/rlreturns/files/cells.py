@@ -97,12 +97,24 @@ def numbers(column: pa.Array, notation: Notation) -> NDArray[np.float64]:
     return to_numpy(column.fill_null(math.nan) if column.null_count else column)
 
 
+def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """Cast exactly, or return None. A few cells go first, since Arrow words an error for every cell that fails."""
+    if column.type == kind:
+        return column
+    try:
+        column[:16].cast(kind)
+        return column.cast(kind)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
 def _parsed(column: pa.Array, notation: Notation) -> pa.Array:
     if (notation.decimal or notation.likely) == ".":
-        try:
-            return column.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass
+        plain = _cast(column, pa.float64())
+    else:
+        plain = None if matches(column, r"\.").any() else _cast(pc.replace_substring(column, ",", "."), pa.float64())
+    if plain is not None:
+        return plain
     column = pc.replace_substring(pc.utf8_trim_whitespace(column), "\u2212", "-")
     point, comma = matches(column, WITH_POINT), matches(column, WITH_COMMA)
     mark = notation.decimal or _decimal_mark(column, point, comma, notation.likely)
@@ -141,9 +153,7 @@ def whole_numbers(column: pa.Array) -> NDArray[np.int64] | None:
     """Return a column as int64, if that loses nothing: `007` is a name, not 7."""
     if column.null_count or not (is_number(column.type) or is_text(column.type)):
         return None
-    try:
-        whole = column.cast(pa.int64())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    if (whole := _cast(column, pa.int64())) is None:
         return None
     if is_text(column.type) and not whole.cast(column.type).equals(column):
         return None

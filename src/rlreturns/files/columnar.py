@@ -23,7 +23,8 @@ def read_parquet(path: Path, request: Request) -> Iterator[Rows]:
         parts = [group.column(index) for index in range(group.num_columns)]
         width = sum(max(part.total_uncompressed_size, 8 * part.num_values) for part in parts) / max(group.num_rows, 1)
         wanted = request.select(distinct_names(names))
-        batches = file.iter_batches(batch_rows(width), columns=wanted if set(wanted) < set(names) else None)
+        columns = wanted if set(wanted) < set(names) else None
+        batches = file.iter_batches(batch_rows(width), columns=columns, use_threads=meta.num_rows > 10_000)
         whole = pa.schema(zip(distinct_names(names), file.schema_arrow.types, strict=True))
         for rows in _numbered((pa.Table.from_batches([batch]) for batch in batches), str(path), meta.num_rows):
             yield replace(rows, whole_schema=whole)

@@ -100,7 +100,5 @@ def follow(s: Sweep, step: Step, b: Value, a: Value = None) -> Value:
     """
     if a is None:
         later = s.scan(s.where(step.live, b, step.after), None, either(step.live, step.ended))
-    else:
-        b, a = s.where(step.live, b, 0.0), s.where(step.live, a, 1.0)
-        later = s.scan(b if isinstance(step.after, float) else b + a * step.after, a, step.ended)
-    return s.where(step.ended, step.after, later.previous)
+        return s.where(step.ended, step.after, later.previous)
+    return s.entering(s.where(step.live, b, 0.0), s.where(step.live, a, 1.0), step.ended, step.after)

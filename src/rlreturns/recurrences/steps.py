@@ -44,9 +44,8 @@ def lambda_returns(s: Sweep) -> None:
 def gae(s: Sweep) -> None:
     """The lambda return, and how far it lies above the value."""
     step = settle(s)
-    target = _lambda_return(s, step)
+    target = s.keep("targets", s.where(step.live, _lambda_return(s, step), 0.0))
     _give(s, step, "advantages", target - step.value)
-    _give(s, step, "targets", target)
 
 
 def vtrace(s: Sweep) -> None:

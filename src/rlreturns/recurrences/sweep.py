@@ -80,6 +80,11 @@ class Sweep(ABC):
             return yes if condition else no
         return self.select(condition, yes, no)
 
+    def keep(self, name: str, value: Value) -> Value:
+        """Write an array, and return it. The pass's other outputs must follow from it, with no use of any scan."""
+        self.write(name, value)
+        return value
+
     @abstractmethod
     def select(self, condition: Value, yes: Value, no: Value) -> Value:
         """`where` for a condition that is not a plain bool."""
@@ -109,6 +114,15 @@ class Sweep(ABC):
 
         `cut` must hold at the step that the sweep visits first, whose `previous` is unspecified.
         """
+
+    def entering(self, b: Value, a: Value, cut: Value, instead: Value) -> Value:
+        """Return the x that enters each step: `b + a * x` of the step visited before, or `instead` at a cut.
+
+        `instead` must be 0 where there is no cut.
+        """
+        return self.where(
+            cut, instead, self.scan(b if isinstance(instead, float) else b + a * instead, a, cut).previous
+        )
 
     @abstractmethod
     def report(self, fault: Value) -> None:

@@ -11,18 +11,17 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from rlreturns import recurrences
 from rlreturns.backends.cpu.lanes import BIT, BYTE, INT, LONG, Lanes
 from rlreturns.backends.cpu.layout import Access, Place, Sizes, Spec
 from rlreturns.backends.cpu.objects import BODY, ITEMS, OBJECT, WORD
 from rlreturns.backends.cpu.tile import Frame, Stream, Tile
-from rlreturns.backends.jit import compiled
+from rlreturns.backends.jit import compiled, intrinsic
 from rlreturns.recurrences.sweep import Pass
 
-# Takes the address of a table, the tuple of arguments, the tuple of constants and outputs, and a range of units of work.
-# Returns whether it met invalid contents.
+# Takes the address of a table, the tuple of arguments, the tuple of constants and outputs, and a range of units of
+# work. Returns whether it met invalid contents.
 Kernel = Callable[[int, tuple[Any, ...], tuple[Any, ...], int, int], bool]
 
 _SIGNATURE = types.int64, OBJECT, OBJECT, types.int64, types.int64

@@ -5,6 +5,7 @@ tile at a time: several steps of one sequence, one step of many, or a few steps 
 """
 
 from functools import cache
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -126,7 +127,7 @@ class Layout:
 
     def _stride(self, axes: list[int], strides: list[int]) -> int | None:
         """Return the one stride that steps through all of `axes`, if there is one."""
-        if any(strides[slow] != strides[fast] * self.shape[fast] for slow, fast in zip(axes, axes[1:], strict=False)):
+        if any(strides[slow] != strides[fast] * self.shape[fast] for slow, fast in pairwise(axes)):
             return None
         return strides[axes[-1]] if axes else 0
 

@@ -11,10 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+from numba.extending import NativeValue, models, register_model, unbox
 
 from rlreturns.backends.cpu.lanes import INT, LONG
-from rlreturns.backends.jit import compiled
+from rlreturns.backends.jit import compiled, intrinsic
 
 WORD = 8
 BODY = object.__basicsize__  # Where a float keeps its value, an array its data pointer, and a tuple its length.

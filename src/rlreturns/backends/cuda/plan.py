@@ -81,7 +81,7 @@ def _strides(tensor: Tensor, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _merged_axes(call: Call, dense: tuple[int, ...], layouts: list[tuple[int, ...]]) -> tuple[list[int], list[int]]:
-    """Return the axes besides time, fastest first, and their sizes. Neighbours that all layouts step alike count as one."""
+    """Return the axes besides time, fastest first, and their sizes. Those that one stride covers count as one."""
     axes: list[int] = []
     sizes: list[int] = []
     for axis in sorted(range(len(dense)), key=dense.__getitem__):
