@@ -1,7 +1,5 @@
 """The course's questions: right answers, the reason for each mistake, and the figures that its lessons quote."""
 
-# ruff: noqa: RUF001
-
 import json
 
 import numpy as np

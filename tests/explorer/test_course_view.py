@@ -1,7 +1,5 @@
 """The whole course, in Chromium."""
 
-# ruff: noqa: RUF001
-
 import pytest
 from playwright.sync_api import expect
 

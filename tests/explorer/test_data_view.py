@@ -1,7 +1,5 @@
 """The Your data view, in Chromium."""
 
-# ruff: noqa: RUF001
-
 import re
 
 import numpy as np

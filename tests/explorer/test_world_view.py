@@ -1,7 +1,5 @@
 """The World view and the Observed and expected view, in Chromium."""
 
-# ruff: noqa: RUF001
-
 import re
 
 from playwright.sync_api import expect

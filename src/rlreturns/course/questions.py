@@ -1,7 +1,5 @@
 """The kinds of question that the course asks. Each works its answer out, and explains a wrong one."""
 
-# ruff: noqa: RUF001
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol

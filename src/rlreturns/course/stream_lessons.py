@@ -1,7 +1,5 @@
 """The steps that are about streams of rewards. Every figure in their text is computed."""
 
-# ruff: noqa: RUF001
-
 from rlreturns.course.questions import Blank, FindGamma, FirstUnderHalf, Match, Pick
 from rlreturns.course.steps import Step, stream_scene
 from rlreturns.course.streams import Stream

@@ -1,7 +1,5 @@
 """The steps that take place in a gridworld. Every figure in their text is computed."""
 
-# ruff: noqa: RUF001
-
 from rlreturns.course.map_questions import Steer, TapDisagreeing
 from rlreturns.course.questions import Blank, Pick
 from rlreturns.course.steps import Scene, Step

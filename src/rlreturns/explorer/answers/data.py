@@ -1,7 +1,5 @@
 """The Your data view: each log's audit, the policies compared, and one episode at a time."""
 
-# ruff: noqa: RUF001
-
 from itertools import cycle
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The Return view: one or two streams of rewards at one gamma, and at every gamma."""
 
-# ruff: noqa: RUF001
-
 import math
 from functools import lru_cache
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The World view: a painted gridworld's values and moves, its breakpoints, and the race."""
 
-# ruff: noqa: RUF001
-
 from collections import defaultdict
 from functools import cache, lru_cache
 from typing import Any
