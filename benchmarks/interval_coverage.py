@@ -54,6 +54,17 @@ def prize_value(chance=0.9, shrinks=0.0):
     return chance * np.mean(GAMMA ** (lengths - 1) * (1 - shrinks * lengths))
 
 
+def final_scores(rng, episodes):
+    """Return episodes of 10 to 30 steps whose last step pays a score, which is worth about 10 at the start."""
+    log = prizes(rng, episodes, chance=1)
+    log.rewards[log.offsets[1:] - 1] = rng.normal(10, 1, episodes) / GAMMA ** (log.lengths - 1)
+    return log
+
+
+def disasters(rng, episodes):
+    return scores(rng.normal(10, 1, episodes) - 100 * (rng.random(episodes) < 0.05))
+
+
 def suite(rng, runs, tasks=8, luck=0.0):
     """Return a score for each run and task. `luck` is the spread of what a run carries to all tasks."""
     values = np.linspace(-2, 2, tasks) + rng.normal(0, 1, (runs, tasks)) + rng.normal(0, luck, (runs, 1))
@@ -77,6 +88,9 @@ OTHERS = [
     ("a late prize 3 times in 10, 10 episodes", partial(prizes, episodes=10, chance=0.3), prize_value(0.3)),
     ("a late prize that shrinks, 10 episodes", partial(prizes, episodes=10, shrinks=0.01), prize_value(shrinks=0.01)),
     ("a late prize, 3 seeds of 5 episodes", partial(prizes, episodes=15, runs=3), prize_value()),
+    ("a final score after 10 to 30 steps, 5 episodes", partial(final_scores, episodes=5), 10),
+    ("normal with a loss of 100 once in 20, 10 episodes", partial(disasters, episodes=10), 5),
+    ("the same, 100 episodes", partial(disasters, episodes=100), 5),
     ("5 seeds on 8 tasks, each lucky on all or none", partial(suite, runs=5, luck=1), 10),
 ]
 EQUALS = [
@@ -84,6 +98,7 @@ EQUALS = [
     ("normal, 100 episodes", [partial(normal, episodes=100)]),
     ("normal, 3 episodes against 30", [partial(normal, episodes=3), partial(normal, episodes=30)]),
     ("5 seeds that differ", [partial(seeds, runs=5)]),
+    ("one policy of 1 seed, the rest of 5", [partial(seeds, runs=1)] + [partial(seeds, runs=5)] * 9),
     ("lognormal, 10 episodes", [partial(lognormal, episodes=10)]),
     ("lognormal, 10 episodes against 100", [partial(lognormal, episodes=10), partial(lognormal, episodes=100)]),
     ("a late prize, 10 episodes", [partial(prizes, episodes=10)]),
@@ -106,12 +121,12 @@ def coverage(draw, truth, trials, seed=0):
     return np.mean((low <= truth) & (truth <= high)), np.mean(np.abs(mean - truth) <= margin), width
 
 
-def middle_coverage(runs, trials, seed=0):
+def middle_coverage(runs, trials, luck=0.0, seed=0):
     """Return the coverage of the interquartile mean's interval, and of the probability of improvement's."""
     rng = np.random.default_rng(seed)
     held = []
     for _ in range(trials):
-        result = rr.compare({name: suite(rng, runs) for name in "ab"}, gamma=GAMMA, resamples=2000)
+        result = rr.compare({name: suite(rng, runs, luck=luck) for name in "ab"}, gamma=GAMMA, resamples=2000)
         row, pair = result.policies[0], result.pairs[0]
         held.append((row.iqm_low <= 10 <= row.iqm_high, pair.improvement_low <= 0.5 <= pair.improvement_high))
     return np.mean(held, axis=0)
@@ -122,7 +137,8 @@ def false_verdicts(draws, policies, trials, seed=0):
     rng = np.random.default_rng(seed)
     found = []
     for _ in range(trials):
-        result = rr.compare({index: draws[index % len(draws)](rng) for index in range(policies)}, gamma=GAMMA)
+        logs = {index: draws[index % len(draws)](rng) for index in range(policies)}
+        result = rr.compare(logs, gamma=GAMMA)
         verdicts = {pair.verdict for pair in result.pairs}
         found.append(("better" in verdicts, bool(verdicts & {"better", "worse"})))
     return np.mean(found, axis=0)
@@ -137,8 +153,9 @@ def means():
 
 def tasks():
     print_header("Runs on 8 tasks", "Interquartile mean", "Probability of improvement")
-    for runs in (3, 5, 10, 20):
-        print_row(runs, *(f"{share:.1%}" for share in middle_coverage(runs, TRIALS // 5)))
+    for runs, luck in ((3, 0), (5, 0), (10, 0), (20, 0), (10, 1)):
+        name = f"{runs}, each lucky on all tasks or none" if luck else runs
+        print_row(name, *(f"{share:.1%}" for share in middle_coverage(runs, TRIALS // 5, luck)))
 
 
 def verdicts():

@@ -74,11 +74,80 @@ def test_each_file_or_directory_is_a_policy(answer, tmp_path):
         return [(p["name"], p["episodes"], p["runs"]) for p in answer("evaluate", *arguments, "--gamma", 1)["policies"]]
 
     folders = tmp_path / "lr0.1", tmp_path / "lr0.2"
-    assert names(*files[:2]) == names(folders[0], "--by", "file") == [("seed1", 2, None), ("seed3", 2, None)]
-    assert names(*files[::2]) == [("lr0.1", 2, None), ("lr0.2", 2, None)]
-    assert names(*folders) == [("lr0.1", 4, None), ("lr0.2", 4, None)]
-    assert names(*folders, "--run", "file") == [("lr0.1", 4, 2), ("lr0.2", 4, 2)]
-    assert "--run file" in " ".join(answer("evaluate", *folders, "--gamma", 1)["notes"])
+    assert names(*files[:2]) == names(folders[0], "--by", "file") == [("seed1", 2, 1), ("seed3", 2, 1)]
+    assert names(*files[::2]) == [("lr0.1", 2, 1), ("lr0.2", 2, 1)]
+    assert names(*folders, "--ignore", "run") == [("lr0.1", 4, None), ("lr0.2", 4, None)]
+    assert names(*folders) == names(*files) == names(*folders, "--run", "file") == [("lr0.1", 4, 2), ("lr0.2", 4, 2)]
+
+
+@pytest.mark.parametrize(
+    ("files", "runs"),
+    [
+        ("0.csv 1.csv 2.csv", 3),
+        ("PPO_1/monitor.csv PPO_2/monitor.csv", 2),
+        ("a/0.monitor.csv a/1.monitor.csv b/0.monitor.csv", 2),
+        ("pong/Seed_1.csv pong/Seed_2.csv breakout/Seed_1.csv", 2),
+        ("a_part0.csv a_part1.csv b_part0.csv", 2),
+        ("seed0_x.csv seed0_y.csv", 1),
+        ("part-0.csv part-1.csv", None),
+        ("0.monitor.csv 1.monitor.csv", None),
+        ("chunk-000/file-000.csv chunk-001/file-000.csv", None),
+        ("data-00000-of-00002.csv data-00001-of-00002.csv", None),
+    ],
+)
+def test_files_are_runs_unless_they_are_named_as_pieces(tmp_path, files, runs):
+    for index, file in enumerate(files.split()):
+        one_step(tmp_path / "run7" / file, index, index + 0.5)
+    assert rr.evaluate(tmp_path / "run7", gamma=1).policies[0].runs == runs
+
+
+def test_files_of_one_episode_are_episodes(tmp_path):
+    for name in "abc":
+        one_step(tmp_path / f"{name}.csv", ord(name))
+    assert rr.evaluate(tmp_path, gamma=1).policies[0].unit == "episode"
+
+
+def test_evaluation_seeds_inside_files_of_runs_are_not_the_unit(tmp_path):
+    for run in (1, 2, 3):
+        write(tmp_path / f"run{run}.csv", "seed,episode,reward", *(f"{seed},0,{10 * run}" for seed in range(20)))
+    (row,) = rr.evaluate(tmp_path, gamma=1).policies
+    assert (row.runs, row.high) == approx((3, 44.84), abs=0.005)
+    assert rr.evaluate(tmp_path, gamma=1, run="seed").policies[0].runs == 20
+
+
+def test_files_can_be_tasks(tmp_path):
+    for index, file in enumerate(["a/pong.csv", "a/qbert.csv", "b/pong.csv", "b/qbert.csv"]):
+        one_step(tmp_path / file, index, index + 1)
+    result = rr.compare([tmp_path / "a", tmp_path / "b"], gamma=1, task="file")
+    assert (result["a"].tasks, result["a"].runs, result.pairs[0].difference) == (2, None, -2)
+
+
+def test_files_without_the_policy_column_keep_their_own_names(tmp_path):
+    named = write(tmp_path / "main.csv", "policy,episode,reward", "ppo,0,1", "dqn,0,2")
+    others = one_step(tmp_path / "random.csv", 3), one_step(tmp_path / "expert.csv", 4)
+    rows = rr.evaluate([named, *others], gamma=1).policies
+    assert {row.name: row.mean for row in rows} == {"ppo": 1, "dqn": 2, "random": 3, "expert": 4}
+    assert [row.name for row in rr.evaluate({"old": named}, gamma=1).policies] == ["old, dqn", "old, ppo"]
+
+
+def test_a_policy_may_be_a_list_of_runs(tmp_path):
+    paths = [one_step(tmp_path / f"{name}.csv", mean, mean) for name, mean in zip("xyz", (10, 20, 30), strict=True)]
+    for runs in (paths, list(map(str, paths)), list(map(pd.read_csv, paths)), list(map(rr.read_episodes, paths))):
+        row = rr.evaluate({"ppo": runs}, gamma=1)["ppo"]
+        assert (row.runs, row.mean, row.high) == approx((3, 20, 44.84), abs=0.005)
+    assert [row.name for row in rr.evaluate(runs, gamma=1).policies] == ["1", "2", "3"]
+
+
+def test_compare_pairs_seeds_on_request(answer, cli, tmp_path):
+    lines = [
+        f"{name},{seed},0,{10 * seed + gap + seed % 2 * gap / 9}"
+        for name, gap in (("a", 1), ("b", 0))
+        for seed in range(6)
+    ]
+    path = write(tmp_path / "log.csv", "policy,seed,episode,reward", *lines)
+    assert answer("compare", path, "--gamma", 1, "--paired")["pairs"][0]["verdict"] == "better"
+    assert "--paired" in " ".join(answer("compare", path, "--gamma", 1)["notes"])
+    assert cli("evaluate", path, "--gamma", 1, "--paired").code == 2
 
 
 def test_several_gammas_and_a_value_column(answer, tmp_path):

@@ -36,6 +36,40 @@ def test_seeds_decide_and_not_their_episodes():
     assert pair(a, b, ignore="run").verdict == "worse"
 
 
+def test_one_run_against_several_may_have_been_lucky():
+    means = [10, 20, 30]
+    several = scores(np.repeat(means, 4), run=np.repeat([1, 2, 3], 4))
+    row = pair(scores([59.999, 60.001] * 50, run=1), several)
+    assert (row.verdict, row.low) == ("can't tell yet", approx(40 - 4.3027 * 10 * (1 + 1 / 3) ** 0.5, abs=0.01))
+    assert pair(scores([59.999, 60.001] * 50), several).verdict == "better"  # A fixed policy had no luck in training.
+
+
+def test_paired_seeds_get_the_paired_t_interval():
+    luck, gaps = np.array([3.0, 50, 9, 120, 77]), np.array([1.0, 2, 3, 4, 5])
+    a, b = scores(luck + gaps, run=np.arange(5)), scores(luck[::-1], run=np.arange(5)[::-1])
+    row = pair(a, b, paired=True)
+    assert (row.low, row.high) == approx(tuple(stats.ttest_rel(luck + gaps, luck).confidence_interval()))
+    assert (row.verdict, pair(a, b).verdict) == ("better", "can't tell yet")
+    assert 1 <= pair(a, b, paired=True, confidence=0.99).more <= 4
+    with pytest.raises(ValueError, match="same two or more seeds"):
+        pair(a, scores(luck, run=np.arange(1, 6)), paired=True)
+
+
+def test_a_longer_time_limit_or_a_value_column_alone_wins_nothing():
+    rng = np.random.default_rng(0)
+
+    def cut(steps, pay=1.0, **columns):
+        filled = {name: np.full((20, steps), value) for name, value in columns.items()}
+        return log(rng.normal(pay, 0.1, (20, steps)), End.TRUNCATED, filled)
+
+    for row in pair(cut(50), cut(10), 0.99), pair(cut(10, next_value=100), cut(10), 0.99):
+        assert (row.verdict, row.cut_short) == ("can't tell yet", "b")
+    assert pair(cut(10), cut(50), 0.99).cut_short == "a"
+    assert pair(cut(50, pay=2), cut(10), 0.99).verdict == "better"
+    assert pair(cut(10, pay=1.1), cut(10), 0.99).verdict == "better"
+    assert pair(cut(50), log(rng.normal(1, 0.1, (20, 10))), 0.99).verdict == "better"
+
+
 def test_the_episodes_asked_for_tell_about_four_times_in_five():
     rng = np.random.default_rng(0)
     unit = stats.zscore(np.arange(10), ddof=1)

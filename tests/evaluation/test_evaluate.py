@@ -75,8 +75,20 @@ def test_a_late_prize_allows_for_unseen_failures():
     assert "failures that were not seen" in said(episodes, 0.99)
 
 
-def test_scores_of_one_step_are_not_prizes():
-    assert only(scores([99, 100, 101])).low == approx(100 - 4.3027 / np.sqrt(3), abs=1e-3)
+@pytest.mark.parametrize("waits", [(0, 0, 0), (5, 5, 5), (3, 9, 4)])
+def test_final_scores_are_not_prizes(waits):
+    episodes = log([[0] * wait + [score] for wait, score in zip(waits, (99, 100, 101), strict=True)])
+    assert only(episodes).low == approx(100 - 4.3027 / np.sqrt(3), abs=1e-3)
+
+
+def test_a_prize_that_shrinks_with_time_is_a_prize():
+    assert only(log([[0] * wait + [1 - wait / 100] for wait in (5, 3, 9, 3)])).low < 0.5
+
+
+def test_a_seed_for_each_episode_changes_no_interval():
+    wins = [1] * 9 + [0]
+    plain, seeded = only(scores(wins)), only(scores(wins, run=np.arange(10)))
+    assert (seeded.low, seeded.high) == (plain.low, plain.high)
 
 
 @pytest.mark.parametrize("runs", [{}, {"run": np.arange(10)}])

@@ -10,18 +10,19 @@ from benchmarks.interval_coverage import scores
 from rlreturns.evaluation import bootstrap
 
 
-@pytest.mark.parametrize("shape", [(10, 26), (3, 5)])
-def test_the_interquartile_mean_agrees_with_rliable(shape):
+@pytest.mark.parametrize(("shape", "stretch"), [((10, 26), 1), ((3, 5), 2.228 / 1.96 * 1.5**0.5)])
+def test_the_interquartile_mean_agrees_with_rliable(shape, stretch):
     matrix = np.random.default_rng(0).lognormal(size=shape) * np.arange(1, shape[1] + 1)
     (row,) = rr.evaluate(episodes_of(matrix), gamma=1).policies
     point, low, high = rliable_peer.interquartile_mean(matrix, 5000)
+    low, high = point + stretch * (low - point), point + stretch * (high - point)
     assert row.iqm == approx(point, rel=1e-12)
     assert (row.iqm_low, row.iqm_high) == approx((low, high), abs=0.04 * (high - low))
 
 
 def test_the_probability_of_improvement_agrees_with_rliable():
     rng = np.random.default_rng(1)
-    a, b = rng.integers(1, 7, (7, 3)), rng.integers(0, 6, (10, 3))
+    a, b = rng.integers(1, 7, (12, 3)), rng.integers(0, 6, (10, 3))
     (row,) = rr.compare({"a": episodes_of(a), "b": episodes_of(b)}, gamma=1).pairs
     point, low, high = rliable_peer.probability_of_improvement(a, b, 1500)
     assert row.improvement == approx(point, rel=1e-12)
@@ -30,10 +31,16 @@ def test_the_probability_of_improvement_agrees_with_rliable():
 
 def test_tasks_of_unequal_size_resample_as_a_plain_bootstrap_does():
     rng = np.random.default_rng(2)
-    tasks = [rng.normal(size=size) for size in (3, 8, 21)]
+    tasks = [rng.normal(size=size) for size in (10, 13, 21)]
     draws = np.hstack([rng.choice(task, (40_000, len(task))) for task in tasks])
     low, high = np.quantile(stats.trim_mean(draws, 0.25, axis=1), [0.025, 0.975])
     assert bootstrap.interquartile_mean(tasks)[1:] == approx((low, high), abs=0.015 * (high - low))
+
+
+def test_a_tail_beyond_the_resamples_is_still_reached():
+    tasks = list(np.random.default_rng(4).normal(size=(20, 10)))
+    few, many = (np.diff(bootstrap.interquartile_mean(tasks, 1e-4, size)[1:]) for size in (1000, 400_000))
+    assert few == approx(many, rel=0.08)
 
 
 def test_the_number_of_threads_changes_nothing(monkeypatch):

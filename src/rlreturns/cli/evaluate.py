@@ -1,5 +1,6 @@
 """`rlreturns evaluate`, and the options and output that `compare` shares with it."""
 
+import inspect
 import re
 from collections.abc import Callable
 from typing import Annotated
@@ -26,6 +27,7 @@ Ignore = Annotated[
     list[str] | None,
     typer.Option(metavar="run|task|value", help="Pool the runs or the tasks, or leave truncations unfilled."),
 ]
+Paired = Annotated[bool, typer.Option("--paired", help="Take differences seed by seed, where policies share seeds.")]
 Confidence = Annotated[float, typer.Option(help="The level of the intervals.")]
 Resamples = Annotated[int | None, typer.Option(help="The size of the bootstrap over tasks. By default up to 50,000.")]
 Report = Annotated[str | None, typer.Option(metavar="FILE.html", help="Also write one page with tables and figures.")]
@@ -40,6 +42,7 @@ def command(question: str, about: str) -> Callable[..., None]:
         gamma: Gammas,
         by: By = None,
         ignore: Ignore = None,
+        paired: Paired = False,
         confidence: Confidence = 0.95,
         resamples: Resamples = None,
         report: Report = None,
@@ -57,6 +60,7 @@ def command(question: str, about: str) -> Callable[..., None]:
             ignore=ignore,
             confidence=confidence,
             resamples=resamples,
+            **({"paired": True} if paired else {}),
             **log.given(),
         )
         for note in result.reading:
@@ -69,7 +73,11 @@ def command(question: str, about: str) -> Callable[..., None]:
         else:
             print(result.text(curves=curves))
 
-    ask.__doc__ = about
+    ask.__doc__ = f"{about}\n\nTraining runs come from a column, or else a policy's files are its runs."
+    if question == "evaluate":
+        signature = inspect.signature(ask)
+        kept = [option for option in signature.parameters.values() if option.name != "paired"]
+        ask.__signature__ = signature.replace(parameters=kept)  # type: ignore[attr-defined]
     return with_log_options(ask)
 
 

@@ -1,7 +1,6 @@
 """What commands print: results on standard output, messages and progress on standard error."""
 
 import json
-import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from rlreturns.display.plain import plain
 from rlreturns.display.tables import printable
 
 Gamma = Annotated[float, typer.Option(help="The discount factor, in [0, 1].", show_default=False)]
@@ -22,17 +22,7 @@ def tell(message: str) -> None:
 
 def print_json(result: dict[str, Any]) -> None:
     """Print one JSON object. NumPy values become plain ones, and numbers that JSON cannot hold become null."""
-    print(json.dumps(_plain(result)))
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(plain(result)))
 
 
 @contextmanager

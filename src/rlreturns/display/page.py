@@ -6,18 +6,18 @@ A figure is a dict of plain lists, `{"data": [...], "layout": {...}}`, which `Pl
 
 import html
 import json
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rlreturns.display.plain import plain
 from rlreturns.display.tables import Table, printable
 
 Figure = dict[str, Any]
 
 # Okabe and Ito's colour-blind-safe set, without its black and yellow, which vanish on one background or the other.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
-DASHES = ("solid", "dash", "dot", "dashdot")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 POSITIVE, NEGATIVE, NEUTRAL = COLOURS[0], COLOURS[1], "#888888"
 CONFIG = {"responsive": True, "displaylogo": False, "showSendToCloud": False, "typesetMath": False}
 
@@ -76,8 +76,8 @@ def colour(index: int, opacity: float = 1.0) -> str:
 
 
 def line(index: int) -> dict[str, Any]:
-    """Return the line style of the series with this index. Once the colours run out, the dashes change."""
-    return {"color": colour(index), "dash": DASHES[index // len(COLOURS) % len(DASHES)], "width": 2}
+    """Return the line style of the series with this index. Colour and dash both change, and repeat after 30."""
+    return {"color": colour(index), "dash": DASHES[index % len(DASHES)], "width": 2}
 
 
 def figure(traces: Iterable[dict[str, Any]], *, x: str = "", y: str = "", **layout: Any) -> Figure:
@@ -103,17 +103,6 @@ def figure(traces: Iterable[dict[str, Any]], *, x: str = "", y: str = "", **layo
     for key, value in layout.items():
         theme[key] = theme.get(key, {}) | value if isinstance(value, dict) else value
     return plain({"data": list(traces), "layout": theme})
-
-
-def plain(value: Any) -> Any:
-    """Return `value` ready for JSON: arrays and tuples become lists, and numbers that JSON cannot hold become None."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def fragment(blocks: Iterable[Block]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from rlreturns.backends.jit import compiled
 from rlreturns.backends.threads import in_parallel, thread_count
@@ -18,6 +19,8 @@ from rlreturns.evaluation.kernels import scramble
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
+_ENOUGH = 10  # Scores on a task, from which the plain percentile interval covers well.
+_BEYOND = 10  # Resamples that must lie beyond a percentile for it to be read off.
 
 Interval = tuple[float, float, float]
 """A statistic, and its low and high limits. They are NaN where resampling cannot move it."""
@@ -30,7 +33,7 @@ def interquartile_mean(scores: Sequence[Floats], alpha: float = 0.05, resamples:
     ranked = flat[order]
     cut = len(flat) // 4
     draws = _resample(lambda first, out: _middle_means(ranked, order, edges, first, out), resamples, len(flat))
-    return _percentiles(float(ranked[cut : len(flat) - cut].mean()), draws, alpha)
+    return _percentiles(float(ranked[cut : len(flat) - cut].mean()), draws, alpha, scores)
 
 
 def probability_of_improvement(
@@ -54,7 +57,8 @@ def probability_of_improvement(
         resamples,
         len(flat_a) + len(flat_b),
     )
-    return _percentiles(float(np.mean(chances)), draws, alpha)
+    chance, *limits = _percentiles(float(np.mean(chances)), draws, alpha, min(a, b, key=lambda x: sum(map(len, x))))
+    return chance, *np.clip(limits, 0, 1).tolist()
 
 
 def _sorted_within_tasks(scores: Sequence[Floats]) -> tuple[Floats, Any]:
@@ -69,8 +73,17 @@ def _resample(fill: Callable[[int, Floats], None], resamples: int | None, scores
     return draws
 
 
-def _percentiles(point: float, draws: Floats, alpha: float) -> Interval:
-    low, high = np.quantile(draws, [alpha / 2, 1 - alpha / 2]).tolist()
+def _percentiles(point: float, draws: Floats, alpha: float, scores: Sequence[Floats]) -> Interval:
+    """Return the percentile interval, stretched where the scores or the resamples are too few for it.
+
+    Resamples of n scores vary less than samples do, by (n - 1) / n in variance, and that variance is itself uncertain.
+    """
+    tail = max(alpha / 2, min(_BEYOND / len(draws), 0.025))
+    sizes = np.array([len(task) for task in scores])
+    wanted, freedom = ndtri(alpha / 2), (sizes - 1).sum()
+    if sizes.min() < _ENOUGH and freedom:
+        wanted = stdtrit(freedom, alpha / 2) * np.sqrt(sizes.sum() / freedom)
+    low, high = (point + (np.quantile(draws, [tail, 1 - tail]) - point) * wanted / ndtri(tail)).tolist()
     return (point, low, high) if high - low > ROUNDING * abs(point) else (point, np.nan, np.nan)
 
 

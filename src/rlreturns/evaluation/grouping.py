@@ -1,35 +1,40 @@
-"""From whatever the user passes to each policy's episodes, with their runs and tasks."""
+"""Each policy's episodes, with their runs and tasks."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlreturns.episodes import Episodes
+from rlreturns.evaluation import paths, sources
 
 Indices = NDArray[np.int64]
 
 IGNORABLE = ("run", "task", "value")
 _FILE = "file"  # A label that every log read from files has, without being a column of it.
-_SUFFIXES = re.compile(r"(\.monitor)?\.[A-Za-z][A-Za-z0-9]*(\.(gz|bz2|zst|lz4|xz))?$")
+
+
+class Numbered(NamedTuple):
+    """Distinct labels as text in natural order, and each entry's place among them. Without labels, no names."""
+
+    names: list[str]
+    codes: Indices
 
 
 @dataclass(frozen=True)
 class Group:
-    """The episodes `members` of `log` belong to the policy `name`. `runs` and `tasks` number the whole log's labels."""
+    """The episodes `members` of `log` belong to the policy `name`. `runs` and `tasks` have an entry for each member."""
 
     name: str
     log: Episodes
     members: Indices
-    runs: Indices
-    tasks: Indices
-    task_names: list[str]
-    has_runs: bool
+    runs: Numbered
+    tasks: Numbered
+    runs_are_files: bool
+    """Whether the runs were taken from the paths, with nothing to say that they are runs."""
     value: str | None
     """The column that fills truncated episodes."""
 
@@ -53,44 +58,35 @@ class Roles:
         """`by`, unless it only says "policy", which is what is looked for anyway."""
         return [] if list(self.by) == ["policy"] else self.by
 
-
-def load(source: Any, roles: Roles, options: Mapping[str, Any]) -> Episodes:
-    """Return `source` as Episodes, read with the columns that `roles` names."""
-    if isinstance(source, Episodes):
-        if options:
-            raise ValueError(f"These episodes are already read. Pass {', '.join(options)} to read_episodes instead.")
-        return source
-    import pyarrow
-
-    from rlreturns.episodes import read_episodes
-
-    named = {role: name for role, name in (("run", roles.run), ("task", roles.task)) if name and name != _FILE}
-    log = read_episodes(source, labels=[name for name in roles.named_by if name != _FILE], **named, **options)
-    pyarrow.default_memory_pool().release_unused()  # Reading leaves it holding about as much as the rewards take.
-    return log
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The keywords that make `read_episodes` keep the columns named."""
+        named = {role: name for role, name in (("run", self.run), ("task", self.task)) if name and name != _FILE}
+        return {"labels": [name for name in self.named_by if name != _FILE], **named}
 
 
 def split(source: Any, roles: Roles, options: Mapping[str, Any], *, most: int) -> list[Group]:
     """Return at most `most` policies, in the natural order of their names."""
-    if _names_policies(source):
-        logs = {str(name): load(part, roles, options) for name, part in source.items()}
-        members = {name: np.arange(len(log)) for name, log in logs.items()}
-        shared = {
-            name: _describe(log, roles, read=log is not part)
-            for (name, log), part in zip(logs.items(), source.values(), strict=True)
-        }
-    else:
-        log = load(source, roles, options)
+    given = sources.by_policy(source)
+    groups = []
+    for key, part in (given or {None: source}).items():
+        log = sources.load(part, roles.columns, options)
         if not len(log):
-            raise ValueError("There are no episodes to evaluate. Pass a log with at least one.")
-        names, codes = _policies(log, roles.named_by)
-        members = dict(zip(names, np.split(np.argsort(codes), np.cumsum(np.bincount(codes))[:-1]), strict=True))
-        shared = dict.fromkeys(names, _describe(log, roles, read=log is not source))
-    if len(members) > most:
-        raise ValueError(
-            f"There are {len(members)} policies, and the limit is {most}. Name their column with by (--by)."
-        )
-    return [Group(name, members=members[name], **shared[name]) for name in sorted(members, key=natural)]
+            whose = f" of {str(key)!r}" if given else ""
+            raise ValueError(f"There are no episodes{whose} to evaluate. Pass a log with at least one.")
+        names, codes = _policies(log, roles.named_by, by_source=not given)
+        if given:  # An entry that holds several policies is never pooled.
+            names = [f"{key}, {name}" for name in names] if len(names) > 1 else [str(key)]
+        if (count := max(len(groups) + len(names), len(given or ()))) > most:
+            raise ValueError(
+                f"There are {count:,} policies, and the limit is {most:,}. Give fewer, or name the column that tells "
+                "them apart with --by (by= in Python)."
+            )
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        groups += [_group(*one, log, roles, read=not sources.is_read(part)) for one in zip(names, members, strict=True)]
+    if len({group.name for group in groups}) < len(groups):
+        raise ValueError("Two policies have the same name once it is written as text. Rename one.")
+    return sorted(groups, key=lambda group: natural(group.name))
 
 
 def natural(text: str) -> tuple[list[Any], str]:
@@ -98,37 +94,56 @@ def natural(text: str) -> tuple[list[Any], str]:
     return [(len(part), part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", text))], text
 
 
-def numbered(labels: NDArray[Any]) -> tuple[list[str], Indices]:
+def numbered(labels: NDArray[Any] | Sequence[str]) -> Numbered:
     """Return the distinct labels as text in natural order, and each entry's place among them."""
+    labels = labels if isinstance(labels, np.ndarray) else np.array(labels, dtype=object)
+    if labels.dtype.kind in "iu" and labels.min(initial=0) == 0:
+        distinct, codes = np.unique(labels, return_inverse=True)
+        return Numbered(list(map(str, distinct.tolist())), codes)
     firsts = np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1]]))[: len(labels)]
     texts = [str(label) for label in labels[firsts].tolist()]
     names = sorted(set(texts), key=natural)
     places = {name: place for place, name in enumerate(names)}
-    return names, np.repeat(np.array([places[text] for text in texts], np.int64), np.diff(firsts, append=len(labels)))
+    codes = np.array([places[text] for text in texts], np.int64)
+    return Numbered(names, np.repeat(codes, np.diff(firsts, append=len(labels))))
 
 
-def _names_policies(source: Any) -> bool:
-    """Tell a dict of policies' logs from one log given as a dict of columns."""
-    if not isinstance(source, Mapping) or not source:
-        return False
-    if all(isinstance(log, Episodes | str | PathLike | Mapping) or hasattr(log, "columns") for log in source.values()):
-        return True
-    nested = all(isinstance(log, list | tuple) and log and np.ndim(log[0]) == 1 for log in source.values())
-    return nested and not any("reward" in str(name).lower() for name in source)
+def _renamed(labels: Numbered, names: list[str]) -> Numbered:
+    """Return the labels under new names, of which some may coincide."""
+    merged = numbered(names)
+    return Numbered(merged.names, merged.codes[labels.codes])
 
 
-def _describe(log: Episodes, roles: Roles, *, read: bool) -> dict[str, Any]:
-    """Return the fields that all groups of one log share. If it was `read` here, named columns are under their role."""
+def _group(name: str, members: Indices, log: Episodes, roles: Roles, *, read: bool) -> Group:
+    """Find a policy's runs and tasks. If the log was `read` here, the columns named are under their roles."""
+    nothing = Numbered([], np.zeros(len(members), np.int64))
 
-    def number(role: str, name: str | None) -> tuple[list[str], Indices]:
-        if role in roles.ignore or (name or "").lower() == "none" or (name is None and role not in log.labels):
-            return [], np.zeros(len(log), np.int64)
-        return numbered(_label(log, role if name is None or (read and name != _FILE) else name))
+    def number(role: str, column: str | None) -> Numbered:
+        if role in roles.ignore or (column or "").lower() == "none" or (column is None and role not in log.labels):
+            return nothing
+        found = numbered(_label(log, role if column is None or (read and column != _FILE) else column)[members])
+        if column == _FILE:  # `ppo/pong.csv` and `dqn/pong.csv` are the same task.
+            return _renamed(found, paths.short_names(found.names))
+        return nothing if found.names == [""] else found
 
-    (run_names, runs), (task_names, tasks) = number("run", roles.run), number("task", roles.task)
+    runs, supposed = number("run", roles.run), False
+    if roles.run is None and "run" not in roles.ignore and roles.task != _FILE and _FILE in log.labels:
+        files = numbered(log.labels[_FILE][members])
+        named = paths.named_runs(files.names)
+        # Inside files that are named as runs, a column called only "seed" may hold the seeds of the evaluation.
+        if named and (not runs.names or (len(set(named)) > 1 and _runs_are_seeds(log, members))):
+            runs = _renamed(files, named)
+        elif not runs.names:
+            guess = _renamed(files, paths.supposed_runs(files.names))
+            if supposed := 1 < len(guess.names) < len(members):
+                runs = guess
     values = [column for column in ("next_value", "value") if column in log.columns and "value" not in roles.ignore]
-    value = values[0] if values else None
-    return dict(log=log, runs=runs, tasks=tasks, task_names=task_names, has_runs=bool(run_names), value=value)  # noqa: C408
+    return Group(name, log, members, runs, number("task", roles.task), supposed, values[0] if values else None)
+
+
+def _runs_are_seeds(log: Episodes, members: Indices) -> bool:
+    seeds = [values[members] for label, values in log.labels.items() if label.casefold() == "seed"]
+    return bool(seeds) and np.array_equal(seeds[0], log.labels["run"][members])
 
 
 def _label(log: Episodes, name: str) -> NDArray[Any]:
@@ -141,30 +156,27 @@ def _label(log: Episodes, name: str) -> NDArray[Any]:
     )
 
 
-def _policies(log: Episodes, by: Sequence[str]) -> tuple[list[str], Indices]:
+def _policies(log: Episodes, by: Sequence[str], *, by_source: bool) -> Numbered:
     """Return the policies' names and each episode's policy: from `by`, a policy column, or the files given."""
-    paths = [_FILE] if by else ["source"]
-    by = by or [name for name in ("policy", "source") if name in log.labels][:1]
+    columns = [numbered(_label(log, label)) for label in by]
     if not by:
-        return ["policy"], np.zeros(len(log), np.int64)
-    columns = []
-    for label in by:
-        names, codes = numbered(_label(log, label))
-        columns.append((_short_names(names) if label in paths else names, codes))
+        found = numbered(log.labels["policy"]) if "policy" in log.labels else Numbered([""], np.zeros(len(log), int))
+        if "" not in found.names:
+            return found
+        if not by_source or "source" not in log.labels:
+            return _renamed(found, [name or "policy" for name in found.names])
+        given = numbered(log.labels["source"])
+        given = _renamed(given, paths.policy_names(given.names))
+        # Episodes with no policy of their own go by their file, also beside files that have the column.
+        unnamed = found.codes == found.names.index("")
+        used, codes = np.unique(np.where(unnamed, len(found.names) + given.codes, found.codes), return_inverse=True)
+        return _renamed(Numbered([], codes), np.array(found.names + given.names, dtype=object)[used].tolist())
+    names = [
+        paths.short_names(one.names) if label == _FILE else one.names for label, one in zip(by, columns, strict=True)
+    ]
     if len(columns) == 1:
-        return columns[0]
-    keys, codes = np.unique(np.stack([codes for _, codes in columns], axis=1), axis=0, return_inverse=True)
-    rows = [[names[code] for (names, _), code in zip(columns, key, strict=True)] for key in keys]
+        return Numbered(names[0], columns[0].codes)
+    keys, codes = np.unique(np.stack([one.codes for one in columns], axis=1), axis=0, return_inverse=True)
+    rows = [[known[code] for known, code in zip(names, key, strict=True)] for key in keys]
     joined = [", ".join(row) for row in rows]
-    return joined if len(set(joined)) == len(joined) else list(map(repr, rows)), codes.ravel()
-
-
-def _short_names(paths: list[str]) -> list[str]:
-    """Name each path by what sets it apart: `runs/ppo/log.csv` beside `runs/dqn/log.csv` is `ppo`."""
-    rows = [list(Path(path if Path(path).is_dir() else _SUFFIXES.sub("", path)).absolute().parts) for path in paths]
-    for end in (0, -1):
-        while min(map(len, rows)) > 1 and len({row[end] for row in rows}) == 1:
-            for row in rows:
-                row.pop(end)
-    names = [Path(*row).as_posix() for row in rows]
-    return names if len(set(names)) == len(names) else paths
+    return Numbered(joined if len(set(joined)) == len(joined) else list(map(repr, rows)), codes.ravel())

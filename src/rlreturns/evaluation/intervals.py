@@ -79,6 +79,14 @@ class Estimate:
         counts = tuple(Count(hits * factor, trials * factor, size) for hits, trials, size in self.counts)
         return replace(self, scatters=scatters, counts=counts)
 
+    def beside_one_more(self) -> "Estimate":
+        """Return the estimate with the scatter of one further unit added, as in a prediction interval."""
+        scatters = tuple(
+            Scatter(error * (freedom + 2) ** 0.5, skew, freedom, share * (freedom + 2))
+            for error, skew, freedom, share in self.scatters
+        )
+        return replace(self, scatters=scatters)
+
     def times(self, factor: float) -> "Estimate":
         """Return the estimate of `factor` times this quantity."""
         scatters = tuple(

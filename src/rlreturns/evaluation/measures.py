@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from rlreturns.episodes import End
-from rlreturns.evaluation import bootstrap
+from rlreturns.evaluation import bootstrap, contrasts
 from rlreturns.evaluation.intervals import Estimate, Floats, difference
 from rlreturns.evaluation.records import BETTER, UNDECIDED, WORSE, Pair, PolicyValue
 from rlreturns.evaluation.sample import Sample
@@ -57,17 +57,25 @@ def policy_value(measure: Measure, alpha: float, resamples: int | None) -> Polic
         tail_weight=min(float(tails[sample.ends != End.TERMINATED].sum()), 1.0),
         filled=int(sample.filled.sum()),
         unit=measure.unit,
-        runs=measure.runs if sample.group.has_runs else None,
-        tasks=len(measure.scores) if sample.group.task_names else None,
+        runs=measure.runs if sample.group.runs.names else None,
+        tasks=len(measure.scores) if sample.group.tasks.names else None,
         **_with_limits("iqm", iqm),
     )
 
 
-def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resamples: int | None) -> Pair:
+def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resamples: int | None, paired: bool) -> Pair:
     """Return a pair's row, with intervals at confidence `1 - alpha`."""
-    estimate = difference(a.estimate, b.estimate)
+    sides = contrasts.sides(a.sample, b.sample, a.estimate, b.estimate, [a.gamma], paired=paired)
+    estimate = difference(*sides)
     gap, low, high = (float(x[0]) for x in (estimate.mean, *estimate.interval(alpha)))
     verdict = BETTER if low > 0 else WORSE if high < 0 else UNDECIDED
+    more = _more(a, b, sides, gap, alpha) if verdict == UNDECIDED and gap and low < high else None
+    cut_short = None
+    if verdict != UNDECIDED:
+        gains = [contrasts.withheld(x.sample, y.sample, a.gamma) for x, y in ((a, b), (b, a))]
+        shift = gains[0] - gains[1]
+        if (low + shift <= 0) if verdict == BETTER else (high + shift >= 0):
+            verdict, cut_short = UNDECIDED, (a if abs(gains[0]) > abs(gains[1]) else b).sample.name
     chance = bootstrap.probability_of_improvement(a.scores, b.scores, alpha, resamples) if len(a.scores) > 1 else ()
     return Pair(
         a=a.sample.name,
@@ -77,24 +85,26 @@ def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resample
         low=_number(low),
         high=_number(high),
         verdict=verdict,
-        more=_more(a, b, gap, alpha) if verdict == UNDECIDED and gap and low < high else None,
+        more=more,
         unit="run" if "run" in (a.unit, b.unit) else "episode",
         crossovers=crossovers,
+        cut_short=cut_short,
         **_with_limits("improvement", chance),
     )
 
 
-def _more(a: Measure, b: Measure, gap: float, alpha: float) -> int:
+def _more(a: Measure, b: Measure, sides: contrasts.Sides, gap: float, alpha: float) -> int:
     """Return how many units to add to the smaller sample, and to bring the other up to, to detect a true `gap`."""
-    if a.unit != b.unit:  # One policy has a single run. Its runs are taken to differ as the other's do.
-        a = b = a if a.unit == "run" else b
-        fewer = 1
-    else:
-        fewer = min(a.units, b.units)
+    sizes, fewer = (a.units, b.units), min(a.units, b.units)
+    if a.unit != b.unit:  # The policy without runs grows in step with the other.
+        many, other = (a, b) if a.unit == "run" else (b, a)
+        sizes, fewer = (many.units, many.units), many.units
+        if contrasts.is_lone_run(other.sample, many.sample):  # Its runs are taken to differ as the other's do.
+            sides, fewer = (many.estimate, many.estimate), 1
 
     def needs(units: int) -> float:
         """Return the least gap that shows often enough, as a multiple of `gap`."""
-        grown = difference(*(side.estimate.grown(max(units / side.units, 1)) for side in (a, b)))
+        grown = difference(*(side.grown(max(units / size, 1)) for side, size in zip(sides, sizes, strict=True)))
         low, high = grown.interval(alpha)
         margin = grown.mean - low if gap > 0 else high - grown.mean
         return float((margin + ndtri(_POWER) * grown.standard_error())[0]) / abs(gap)
@@ -103,7 +113,7 @@ def _more(a: Measure, b: Measure, gap: float, alpha: float) -> int:
     # the square root, so each step goes only part of the way.
     spread = (ndtri(_POWER) - ndtri(alpha / 2)) / gap
     (_, small), (larger, large) = sorted(
-        (side.units, side.units * float(side.estimate.standard_error()[0] * spread) ** 2) for side in (a, b)
+        (size, size * float(side.standard_error()[0] * spread) ** 2) for side, size in zip(sides, sizes, strict=True)
     )
     start = small + large if small + large >= larger else small / (1 - large / larger)
     units = max(fewer + 1, math.ceil(min(start, _HOPELESS)))

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlreturns.evaluation.grouping import numbered
+from rlreturns.evaluation import contrasts
 from rlreturns.evaluation.intervals import binomial_limits
 from rlreturns.evaluation.measures import Measure
-from rlreturns.evaluation.records import PolicyValue
+from rlreturns.evaluation.records import UNDECIDED, Pair, PolicyValue
 
 _NOTABLE_WEIGHT = 0.01
-_FEW_RUNS = 10
 
 
 def notes(measures: list[Measure], rows: list[PolicyValue], alpha: float) -> list[str]:
@@ -29,6 +28,22 @@ def notes(measures: list[Measure], rows: list[PolicyValue], alpha: float) -> lis
     return said
 
 
+def on_pair(a: Measure, b: Measure, row: Pair, *, paired: bool) -> Iterator[str]:
+    """Yield what a pair's interval and verdict stand on, beyond the notes on each policy."""
+    if paired:
+        yield "Differences are taken seed by seed, so luck that a seed brings to both policies cancels."
+    elif row.verdict == UNDECIDED and contrasts.share_luck(a.sample, b.sample, a.returns, b.returns):
+        yield "Policies met the same seeds, and did well on the same ones. --paired would cancel that shared luck."
+    for one, other in ((a, b), (b, a)):
+        if contrasts.is_lone_run(one.sample, other.sample):
+            yield f"{one.sample.name} has one run. Its differences allow for as much luck as the other's runs show."
+    if row.cut_short is not None:
+        yield (
+            f"{row.cut_short} was cut with nothing to fill the rest, where another policy's episodes went on or were "
+            "filled. For a verdict, give both the same time limit, and a value column to both or neither."
+        )
+
+
 def percent(share: float) -> str:
     """Format a share as a percentage with up to three digits."""
     return "<0.01%" if 0 < share < 1e-4 else f"{100 * share:.3g}%"
@@ -36,23 +51,24 @@ def percent(share: float) -> str:
 
 def _on_units(measure: Measure, row: PolicyValue) -> Iterator[str]:
     sample = measure.sample
-    per_task, log = sample.units.per_task, sample.group.log
+    per_task = sample.units.per_task
     if row.episodes == 1:
         yield "One episode is an observation, and gives no interval."
     elif per_task.min() == 1:
-        task = sample.group.task_names[np.unique(sample.tasks)[per_task.argmin()]]
+        task = sample.group.tasks.names[np.unique(sample.tasks)[per_task.argmin()]]
         yield f"Task {task!r} has one {row.unit}, so the mean has no interval. Add another, or pass --ignore task."
+    elif row.unit == "run" and sample.group.runs_are_files:
+        yield (
+            "Each file or folder is taken as a training run, and the interval comes from how the runs differ. If they "
+            "are pieces of one run, pass --ignore run."
+        )
     elif row.unit == "run":
         yield "The run is the unit: each run counts once, and the interval comes from how the runs differ."
     elif row.runs:
         each = " on each task" if row.runs > 1 else ""
         yield f"With one run{each}, the interval is over episodes. It speaks for that run alone, not for other seeds."
-    elif "file" in log.labels and 1 < len(numbered(log.labels["file"][np.sort(sample.picked)])[0]) < row.episodes:
-        yield "Episodes from several files are pooled. If each file is a training run, pass --run file."
     if len(per_task) > 1:
         yield "Tasks count equally, and their returns are not rescaled."
-        if 1 < per_task.min() < _FEW_RUNS:
-            yield f"With fewer than {_FEW_RUNS} {row.unit}s on a task, the bootstrap's intervals run narrow."
 
 
 def _on_outcomes(measure: Measure, row: PolicyValue, alpha: float) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlreturns.episodes.episodes import totals_refusal
+from rlreturns.evaluation.contrasts import matched
 from rlreturns.evaluation.grouping import Roles, split
 from rlreturns.evaluation.results import Comparison, Evaluation
 from rlreturns.evaluation.sample import Reach, Sample
@@ -32,12 +33,13 @@ def evaluate(
     """Estimate each policy's expected discounted return, with an interval.
 
     Args:
-        episodes: `Episodes`, anything that `read_episodes` reads, or a dict from each policy's name to its episodes.
+        episodes: `Episodes`, anything that `read_episodes` reads, or a dict from each policy's name to its episodes
+            or to a list of its runs.
         gamma: the discount factor, or several.
         by: the column or columns that name the policy. By default a policy column, or else each file or directory
             given. "file" makes each file a policy.
-        run: the column of training seeds or runs, if its name does not give it away. "file" makes each file a run.
-            Where there are several, the run is the unit of the interval, not the episode.
+        run: the column of training seeds or runs, if its name does not give it away. Without one, a policy's
+            files are its runs. Where there are several, the run is the unit of the interval, not the episode.
         task: the column of tasks, likewise. Several tasks count equally, and add the interquartile mean.
         ignore: any of "run", "task" and "value", to proceed as if the log had no such column.
         confidence: the level of the intervals.
@@ -60,6 +62,7 @@ def compare(
     run: str | None = None,
     task: str | None = None,
     ignore: str | Sequence[str] = (),
+    paired: bool = False,
     confidence: float = 0.95,
     resamples: int | None = None,
     **options: Any,
@@ -67,6 +70,7 @@ def compare(
     """Evaluate two or more policies, and give each pair a difference, a verdict and the gammas where its order flips.
 
     The arguments are those of `evaluate`. At each gamma, the intervals of all pairs hold together at `confidence`.
+    Where all policies met the same seeds, `paired` takes their differences seed by seed.
 
     >>> compare({"now": [[1]] * 2, "later": [[0, 0, 4]] * 2}, gamma=0.9).pairs[0].crossovers
     [0.5]
@@ -81,7 +85,9 @@ def compare(
             "a policy."
         )
     _require_same_tasks(samples)
-    return Comparison(samples, asked, level, resamples)
+    if paired:
+        _require_same_seeds(samples)
+    return Comparison(samples, asked, level, resamples, paired)
 
 
 def _checked(gamma: Any, confidence: Any, resamples: Any) -> tuple[list[float], float, int | None]:
@@ -116,9 +122,9 @@ def _samples(source: Any, asked: list[float], roles: Roles, options: dict[str, A
 def _require_same_tasks(samples: list[Sample]) -> None:
     """Refuse to compare means over different tasks: the gap would be between the tasks, not the policies."""
     met = {
-        one.name: {one.group.task_names[task] for task in np.unique(one.tasks)}
+        one.name: {one.group.tasks.names[task] for task in np.unique(one.tasks)}
         for one in samples
-        if one.group.task_names
+        if one.group.tasks.names
     }
     every = set().union(*met.values())
     for sample in samples:
@@ -127,4 +133,14 @@ def _require_same_tasks(samples: list[Sample]) -> None:
             raise ValueError(
                 f"{sample.name!r} has no finished episode of the task {missing[0]!r}, so its mean is not comparable. "
                 'Leave that task out of the log, or pool the tasks with --ignore task (ignore="task" in Python).'
+            )
+
+
+def _require_same_seeds(samples: list[Sample]) -> None:
+    for other in samples[1:]:
+        if not matched(samples[0], other):
+            raise ValueError(
+                f"Pairing needs the same two or more seeds for every policy, and {samples[0].name!r} and "
+                f"{other.name!r} do not have that. Name the column of seeds with --run (run= in Python), or leave out "
+                "--paired."
             )

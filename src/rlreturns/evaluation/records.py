@@ -63,6 +63,8 @@ class Pair:
     unit: str
     crossovers: list[float]
     """Every gamma in (0, 1) at which the order of the two means flips."""
+    cut_short: str | None = None
+    """The policy whose earlier or unfilled truncations could explain the gap, which leaves the pair undecided."""
     improvement: float | None = None
     """With several tasks, the probability that a unit of `a` beats one of `b` on a random task."""
     improvement_low: float | None = None

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from rlreturns.display import evaluation_figures
-from rlreturns.display.page import Block, Figure, fragment, page, plain
-from rlreturns.evaluation import gammas, measures, notes, summary
-from rlreturns.evaluation.intervals import Estimate, difference
+from rlreturns.display.page import Block, Figure, fragment, page
+from rlreturns.display.plain import plain
+from rlreturns.evaluation import contrasts, gammas, measures, notes, summary
+from rlreturns.evaluation.intervals import Estimate
 from rlreturns.evaluation.records import Curve, Flip, Pair, PolicyValue
 from rlreturns.evaluation.sample import Sample
 from rlreturns.files.atomic import replacing
@@ -174,24 +175,32 @@ class Comparison(Evaluation):
     _TITLE = "Which policy is better"
     _TABLES = ("policies", "pairs", "flips", "curves")
 
-    def __init__(self, samples: list[Sample], asked: list[float], confidence: float, resamples: int | None) -> None:
+    def __init__(
+        self, samples: list[Sample], asked: list[float], confidence: float, resamples: int | None, paired: bool
+    ) -> None:
         super().__init__(samples, asked, confidence, resamples)
+        self._paired = paired
         self._pair_alpha = self._alpha / (len(samples) * (len(samples) - 1) // 2)
         self._crossings = gammas.crossings(samples) if self._stepwise else {}
         self.pairs: list[Pair] = []
         for at_gamma in self._measures.values():
             for a, b in combinations(at_gamma, 2):
                 roots = [root for root, _ in self._crossings.get((a.sample.name, b.sample.name), [])]
-                self.pairs.append(measures.pair(a, b, roots, self._pair_alpha, resamples))
+                self.pairs.append(measures.pair(a, b, roots, self._pair_alpha, resamples, paired))
+                self.notes += notes.on_pair(a, b, self.pairs[-1], paired=paired)
+        self.notes = list(dict.fromkeys(self.notes))
 
     @cached_property
     def flips(self) -> list[Flip]:
         """Every crossover of every pair, with who leads on each side and whether that is more than noise."""
-        flips = []
+        flips, samples = [], {sample.name: sample for sample in self._samples}
         for (a, b), crossings in self._crossings.items():
             if not crossings:
                 continue
-            gaps = list(map(difference, self._over_grid[a], self._over_grid[b]))
+            gaps = [
+                contrasts.gap(samples[a], samples[b], *batch, paired=self._paired)
+                for batch in zip(self._over_grid[a], self._over_grid[b], self._grid, strict=True)
+            ]
             _, low, high = gammas.limits(gaps, self._pair_alpha)
             decided = np.concatenate(self._grid)[(low > 0) | (high < 0)]
             edges = [0.0, *(root for root, _ in crossings), 1.0]

@@ -63,7 +63,8 @@ class Sample:
     def __init__(self, group: Group) -> None:
         self.name, self.group = group.name, group
         log = group.log
-        picked = group.members[log.ends[group.members] != End.UNFINISHED]
+        finished = log.ends[group.members] != End.UNFINISHED
+        picked, runs, tasks = group.members[finished], group.runs.codes[finished], group.tasks.codes[finished]
         if not len(picked):
             raise ValueError(f"{self.name!r} has no finished episode, so there is nothing to average. Log more steps.")
         self.unfinished = len(group.members) - len(picked)
@@ -74,15 +75,13 @@ class Sample:
         if not np.isfinite(totals).all():
             raise ValueError(f"{self.name!r} has rewards that are not finite. `rlreturns check` finds their rows.")
         stops, fills, filled = _fills(log, picked, group.value)
-        order = np.lexsort((filled, fills, hashes, group.runs[picked], group.tasks[picked]))
+        order = np.lexsort((filled, fills, hashes, runs, tasks))
         self.picked, self.totals, self.filled = picked[order], totals[order], filled[order]
         self.spans = log.lengths[self.picked] if log.totals_only else spans[order]
         self._episodes = log.offsets[self.picked], stops[order], fills[order]
-        self.ends, self.tasks, self.runs = log.ends[self.picked], group.tasks[self.picked], group.runs[self.picked]
+        self.ends, self.tasks, self.runs = log.ends[self.picked], tasks[order], runs[order]
         self.units = Units(self.tasks, self.runs)
-        self.prizes = (
-            _prizes(totals, paid, steps=int((stops - log.offsets[picked]).sum())) if not filled.any() else None
-        )
+        self.prizes = None if filled.any() else _prizes(totals, paid, spans)
 
     def __len__(self) -> int:
         return len(self.picked)
@@ -113,6 +112,12 @@ class Sample:
         """Return the episodes' returns, as gammas x episodes."""
         return kernels.first_returns(*self._steps, *self._episodes, np.array(gammas, dtype=np.float64))
 
+    def observed(self, gamma: float, steps: Indices) -> Floats:
+        """Return what the episodes' logged rewards are worth, within so many `steps` of each."""
+        starts = self._episodes[0]
+        stops = np.minimum(starts + steps, self.group.log.offsets[self.picked + 1])
+        return kernels.first_returns(*self._steps, starts, stops, np.zeros(len(self)), np.array([gamma]))[0]
+
     def means(self, gammas: Any) -> Floats:
         """Return the policy's mean return at each gamma."""
         return (self.returns(gammas) * self.weights).sum(axis=1)
@@ -126,12 +131,10 @@ class Sample:
         units, won, reach = self.units, self.totals != 0, self.reach.at(gammas)
         if among is not None:
             units, won, returns = Units(self.tasks[among], self.runs[among]), won[among], returns[:, among]
-        if units.are_runs:
-            estimate = replace(_over_runs(units, units.scores(returns), reach), of_runs=True)
-            if self.prizes and won.any():  # Runs that all but agree can still have missed a rare failure, or success.
-                worth = returns.sum(axis=1) / won.sum()
-                unseen = Count(0, len(won), -worth), Count(0, len(won), worth * (not won.all()))
-                estimate = replace(estimate, counts=estimate.counts + unseen)
+        if units.are_runs and units.per_task[0] < len(won):  # With a seed for each episode, runs are episodes.
+            estimate = over_runs(units, units.scores(returns), reach)
+            if self.prizes:
+                estimate = replace(estimate, counts=estimate.counts + _unseen(returns, won))
         else:
             tasks = zip(units.by_task(returns), units.by_task(won), strict=True)
             estimate = _average([self._over_episodes(*task, reach) for task in tasks])
@@ -139,7 +142,11 @@ class Sample:
             least, most = self.prizes
             limit = most if least == most else np.copysign(np.inf, most)
             estimate = replace(estimate, floor=min(limit, 0.0), ceiling=max(limit, 0.0))
-        return estimate
+        return replace(estimate, of_runs=units.are_runs)
+
+    def unseen(self, gammas: Any) -> tuple[Count, ...]:
+        """Return the allowance for prizes and failures too rare to have shown."""
+        return _unseen(self.returns(gammas), self.totals != 0)
 
     def _over_episodes(self, returns: Floats, won: NDArray[np.bool_], reach: tuple[Floats, Floats]) -> Estimate:
         if self.prizes and won.any() and len(won) > 1:
@@ -147,7 +154,8 @@ class Sample:
         return intervals.of_sample(returns, reach=reach)
 
 
-def _over_runs(units: Units, scores: Floats, reach: tuple[Floats, Floats]) -> Estimate:
+def over_runs(units: Units, scores: Floats, reach: tuple[Floats, Floats]) -> Estimate:
+    """Estimate the mean over tasks from the gammas x runs' scores."""
     _, run_of = np.unique(units.runs, return_inverse=True)
     runs, per_task = run_of.max() + 1, units.per_task
     if runs == len(run_of) or per_task.min() == 1:
@@ -159,6 +167,14 @@ def _over_runs(units: Units, scores: Floats, reach: tuple[Floats, Floats]) -> Es
     deviations = (scores - np.repeat(means, per_task, axis=1)) * np.repeat(scales, per_task)
     of_runs = means.mean(axis=1)[:, None] + np.array([np.bincount(run_of, row) for row in deviations])
     return intervals.of_sample(of_runs, reach=reach, freedom=int(per_task.max()) - 1)
+
+
+def _unseen(returns: Floats, won: NDArray[np.bool_]) -> tuple[Count, ...]:
+    """Runs that all but agree can still have missed a rare failure, or success."""
+    if not won.any():
+        return ()
+    worth = returns.sum(axis=1) / won.sum()
+    return Count(0, len(won), -worth), Count(0, len(won), worth * (not won.all()))
 
 
 def _average(tasks: list[Estimate]) -> Estimate:
@@ -191,13 +207,19 @@ def _fills(log: Episodes, picked: Indices, column: str | None) -> tuple[Indices,
     return stops, fills, filled
 
 
-def _prizes(totals: Floats, paid: Indices, *, steps: int) -> tuple[float, float] | None:
+def _prizes(totals: Floats, paid: Indices, spans: Floats) -> tuple[float, float] | None:
     """Return the least and greatest prize, if every episode pays one prize or nothing.
 
-    Episodes of a single step that all pay differently are scores, not prizes.
+    Amounts that differ are scores, not prizes, unless some episodes paid nothing or the amount shrinks with time.
     """
     if paid.max() != 1:
         return None
     prizes = totals[paid == 1]
     least, most = float(prizes.min()), float(prizes.max())
-    return (least, most) if (least > 0) == (most > 0) and (least == most or len(prizes) < steps) else None
+    if (least > 0) != (most > 0):
+        return None
+    if least < most and paid.all():
+        order = np.lexsort((np.abs(totals), spans))
+        if (np.diff(np.abs(totals[order])) > 0).any():
+            return None
+    return least, most

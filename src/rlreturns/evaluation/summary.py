@@ -77,6 +77,8 @@ def verdict(pair: Pair) -> str:
     """Return a pair's verdict in plain words."""
     if pair.verdict != UNDECIDED:
         return f"{pair.a} is {pair.verdict} than {pair.b}"
+    if pair.cut_short is not None:
+        return f"{UNDECIDED}: the gap lies beyond where {pair.cut_short} was cut"
     if pair.more is None:
         return f"{UNDECIDED}: " + ("too few episodes or seeds" if pair.difference else "the means are equal")
     if pair.more > 10**9:

@@ -1,10 +1,8 @@
 """The explorer's addresses: the page's files, and one JSON answer for each thing that the page asks."""
 
-import gc
 import json
 import mimetypes
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -18,8 +16,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from rlreturns.display.page import plain
-from rlreturns.explorer import limits
+from rlreturns.display.plain import plain
+from rlreturns.explorer import limits, warming
 from rlreturns.explorer.answers import course, data, sampling, streams, worlds
 from rlreturns.explorer.guard import guarded
 from rlreturns.explorer.settings import Settings
@@ -31,6 +29,7 @@ _ANSWERS: dict[str, Answer] = {
     "return": streams.streams,
     "worlds": worlds.presets,
     "world": worlds.world,
+    "cell": worlds.cell,
     "breakpoints": worlds.changes,
     "race": worlds.race,
     "episodes": sampling.episodes,
@@ -67,9 +66,13 @@ def _route(name: str, respond: Callable[[Request], Awaitable[dict[str, Any]]]) -
     return Route(f"/api/{name}", endpoint, methods=["POST"])
 
 
-async def _ask(answer: Answer, request: Request) -> dict[str, Any]:
-    settings = await _settings(request)
-    return await run_in_threadpool(lambda: plain(answer(settings)))
+def _answer(name: str, answer: Answer, settings: Settings) -> dict[str, Any]:
+    with warming.without_waiting(name, settings):
+        return plain(answer(settings))
+
+
+async def _ask(name: str, answer: Answer, request: Request) -> dict[str, Any]:
+    return await run_in_threadpool(_answer, name, answer, await _settings(request))
 
 
 def create_app(shelf: Shelf) -> ASGIApp:
@@ -84,19 +87,9 @@ def create_app(shelf: Shelf) -> ASGIApp:
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers refuse for a module.
     answers = _ANSWERS | {name: partial(answer, shelf) for name, answer in data.ANSWERS.items()}
     routes = [
-        *(_route(name, partial(_ask, answer)) for name, answer in answers.items()),
+        *(_route(name, partial(_ask, name, answer)) for name, answer in answers.items()),
         _route("upload", upload),
         Route("/plotly.js", plotly),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return guarded(Starlette(routes=routes))
-
-
-def warm_up() -> None:
-    """Ask about a small world, so that the library's kernels are compiled before the reader gets to one."""
-    state = worlds.presets(Settings({}))["slippery"][0]["state"]
-    settings = Settings(state | {"policy": "best", "seed": "1", "lam": "0.5"})
-    for name in ("world", "episodes", "learners", "breakpoints"):
-        with suppress(ValueError):
-            _ANSWERS[name](settings)
-    gc.freeze()  # Numba leaves so many objects that a full collection would stall a slider move.
