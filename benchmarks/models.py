@@ -1,7 +1,9 @@
-"""Time known models: python benchmarks/models.py [solve] [million] [breakpoints] [sampling] [commands]"""
+"""Time known models: python -m benchmarks.models [solve] [million] [breakpoints] [sampling] [commands]"""
 
+import contextlib
 import os
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -10,9 +12,9 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from timing import print_header, print_row, race
 
 import rlreturns as rr
+from benchmarks.timing import print_header, print_row, race
 
 TOL = 1e-6
 
@@ -43,8 +45,47 @@ def endless_grid(side):
     return rr.MDP.from_pairs(moves.system.matrix, rewards, moves.pair_states, moves.pair_actions)
 
 
+def maze(rooms, slip):
+    """One way between any two cells, dug depth first, with the goal in a corner."""
+    random, cells = np.random.default_rng(0), np.full((2 * rooms - 1,) * 2, "#")
+    path, cells[0, 0] = [(0, 0)], "S"
+    while path:
+        y, x = path[-1]
+        near = [(y - 2, x), (y + 2, x), (y, x - 2), (y, x + 2)]
+        if fresh := [at for at in near if 0 <= min(at) <= max(at) < len(cells) and cells[at] == "#"]:
+            path.append(to := fresh[random.integers(len(fresh))])
+            cells[to] = cells[(y + to[0]) // 2, (x + to[1]) // 2] = "."
+        else:
+            path.pop()
+    cells[-1, -1] = "G"
+    return rr.gridworld(["".join(row) for row in cells], slip=slip)
+
+
+def queue(size):
+    """A chain: a faster server costs more, and so does a longer queue."""
+    states, speeds = np.divmod(np.arange(size * 3), 3)
+    served = 0.25 + 0.15 * speeds
+    chances = np.stack([served, 0.65 - served, np.full(len(states), 0.35)], axis=1)
+    columns = np.clip(states[:, None] + [-1, 0, 1], 0, size - 1)
+    matrix = sparse.coo_array((chances.ravel(), (np.repeat(np.arange(size * 3), 3), columns.ravel())))
+    return rr.MDP.from_pairs(matrix, -states / size - 0.01 * speeds**2, states, speeds)
+
+
+def forest(size):
+    """A stand grows older unless it burns or is cut, so every state leads back to the first."""
+    ages = np.arange(size)
+    young = sparse.csr_array((np.ones(size), (ages, 0 * ages)), (size, size))
+    older = sparse.csr_array((np.ones(size), (ages, np.minimum(ages + 1, size - 1))), (size, size))
+    return rr.MDP.from_arrays([0.99 * older + 0.01 * young, young], np.stack([0 * ages, np.log1p(ages) ** 3], axis=1))
+
+
+def dense(size, actions):
+    random = np.random.default_rng(0)
+    return rr.MDP.from_arrays(random.dirichlet(np.ones(size), (size, actions)), random.random((size, actions)))
+
+
 def quantecon_methods(mdp, gamma):
-    """QuantEcon's methods on its sparse layout, with one absorbing state for the ends. Its error is epsilon / 2."""
+    """QuantEcon's methods on its better layout, with one absorbing state for the ends. Its error is epsilon / 2."""
     from quantecon.markov import DiscreteDP
 
     matrix, rewards, states, actions = mdp.system.matrix, mdp.rewards, mdp.pair_states, np.maximum(mdp.pair_actions, 0)
@@ -53,37 +94,65 @@ def quantecon_methods(mdp, gamma):
             [[matrix, sparse.csr_array(mdp.system.ending[:, None])], [None, sparse.eye_array(1)]]
         )
         rewards, states, actions = np.append(rewards, 0), np.append(states, mdp.n_states), np.append(actions, 0)
-    peer = DiscreteDP(rewards, sparse.csr_matrix(matrix), gamma, states, actions)
+    full = matrix.nnz > 0.2 * np.prod(matrix.shape)
+    peer = DiscreteDP(rewards, matrix.toarray() if full else sparse.csr_matrix(matrix), gamma, states, actions)
     run = partial(peer.solve, epsilon=2 * TOL, max_iter=10**6)
-    methods = {f"modified, k={k}": partial(run, "modified_policy_iteration", k=k) for k in (5, 10, 20, 50)}
-    if mdp.n_states <= 2500:  # Beyond that, its other two methods are far behind.
-        methods["value iteration"] = partial(run, "value_iteration")
+    methods = {f"modified, k={k}": partial(run, "modified_policy_iteration", k=k) for k in (20, 5, 10, 50, 200)}
+    methods["value iteration"] = partial(run, "value_iteration")
+    if mdp.n_states <= 2500 or mdp.system.is_local:  # Otherwise one factorisation takes minutes.
         methods["policy iteration"] = partial(run, "policy_iteration", max_iter=50)  # On ties it can cycle for ever.
     return methods
 
 
-def solve():
+def fastest(methods, values):
+    """Return the name of the quickest method that finds these values. Each is stopped once it is behind."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, stop)
+    times = {}
+    for name, call in methods.items():
+        with contextlib.suppress(TimeoutError):
+            for _ in range(3):  # The first call may compile, and short ones are noisy.
+                signal.setitimer(signal.ITIMER_REAL, min(times.values(), default=60) + 0.02)
+                result, seconds = timed(call)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                if np.abs(result.v[: len(values)] - values).max() <= 2 * TOL:
+                    times[name] = min(seconds, times.get(name, seconds))
+                if seconds > 0.05:
+                    break
+    return min(times, key=times.get)
+
+
+MODELS = [
+    ("random, 100 states", partial(random_model, 100), [0.95]),
+    ("random, 1,000 states", partial(random_model, 1000), [0.95]),
+    ("random, 100,000 states", partial(random_model, 100_000), [0.95, 0.99]),
+    ("random, 20,000 states, 10 successors", partial(random_model, 20_000, 10), [0.999]),
+    ("random, 20,000 states, 1 successor", partial(random_model, 20_000, 1), [0.99]),
+    ("dense, 500 states, 10 actions", partial(dense, 500, 10), [0.95]),
+    ("Taxi", partial(rr.MDP.from_gymnasium, "Taxi-v4"), [0.99]),
+    ("slippery 20 x 20, step cost", partial(grid, 20, step_cost=0.04), [0.95]),
+    ("slippery 100 x 100", partial(grid, 100), [0.9, 0.999]),
+    ("slippery 300 x 300", partial(grid, 300), [0.99]),
+    ("200 x 200, slip 2/3, walls, 5 goals, step cost", partial(grid, 200, 5, 0.15, 2 / 3, step_cost=0.01), [0.99]),
+    ("150 x 150 with no end, random rewards", partial(endless_grid, 150), [0.99]),
+    ("slippery maze, 101 x 101", partial(maze, 51, 0.2), [0.999]),
+    ("queue, 10,000 states", partial(queue, 10_000), [0.95, 0.999]),
+    ("forest, 10,000 states", partial(forest, 10_000), [0.99]),
+]
+
+
+def solve(models=MODELS):
     print_header("Model", "gamma", "rlreturns, ms", "QuantEcon's best, ms", "its method", "speed-up")
-    for name, make, gammas in [
-        ("random, 1,000 states", partial(random_model, 1000), [0.95]),
-        ("random, 100,000 states", partial(random_model, 100_000), [0.95, 0.99]),
-        ("random, 20,000 states, 10 successors", partial(random_model, 20_000, 10), [0.99]),
-        ("slippery 20 x 20", partial(grid, 20, step_cost=0.04), [0.95]),
-        ("slippery 100 x 100", partial(grid, 100), [0.99]),
-        ("slippery 300 x 300", partial(grid, 300), [0.99]),
-        ("slippery 300 x 300, walls, 5 goals, step cost", partial(grid, 300, 5, 0.15, step_cost=0.01), [0.99]),
-        ("300 x 300, slip 2/3, walls, 5 goals", partial(grid, 300, 5, 0.15, slip=2 / 3), [0.99]),
-        ("300 x 300 with no end, random rewards", partial(endless_grid, 300), [0.95, 0.99]),
-    ]:
+    for name, make, gammas in models:
         mdp = make()
         for gamma in gammas:
             ours, theirs = partial(rr.solve, mdp, gamma=gamma, tol=TOL), quantecon_methods(mdp, gamma)
-            quick = mdp.n_states <= 2500  # The first calls compile, and short ones are noisy.
-            screened = race(theirs, rounds=3) if quick else {method: timed(call)[1] for method, call in theirs.items()}
-            best = min(screened, key=screened.get)
-            assert np.abs(ours().values - theirs[best]().v[: mdp.n_states]).max() <= 2 * TOL
+            best = fastest(theirs, ours().values)
             times = race({"ours": ours, best: theirs[best]})
-            milliseconds = (f"{times[contender] * 1e3:.1f}" for contender in ("ours", best))
+            milliseconds = (f"{times[contender] * 1e3:.2f}" for contender in ("ours", best))
             print_row(name, gamma, *milliseconds, best, f"{times[best] / times['ours']:.1f}x")
 
 
@@ -96,7 +165,7 @@ def timed(call):
 def million():
     print_header("A million states, gamma 0.99", "build, s", "solve, s", "peak memory, GB")
     for name in ("million_random", "million_grid"):
-        subprocess.run([sys.executable, __file__, name], check=True)
+        subprocess.run([sys.executable, "-m", "benchmarks.models", name], check=True)
 
 
 def _million(name, make):

@@ -8,7 +8,7 @@ import pytest
 from rlreturns.course import outline
 from rlreturns.course.questions import Blank
 from rlreturns.course.streams import ENDINGS, Stream
-from rlreturns.course.typed import read_number, read_numbers
+from rlreturns.course.typed import read_number, read_numbers, spelled
 
 # Each step's right answer, and figures that must then be told.
 RIGHT = {
@@ -24,7 +24,7 @@ RIGHT = {
     "rover": ("4 3", ["72.9", "γ = 0.4,", "0.736806", "gets 20", "only 6.25"]),
     "expected": ("1", []),
     "money": ("200", ["here 0.8", "160", "10% and 20%"]),
-    "postponing": ("2", ["7.29"]),
+    "postponing": ("1", ["7.29"]),
     "for-ever": ("10", ["6.513", "3.487", "1.333"]),
     "padding": ("1", ["stays 0.5", "plain sum 6"]),
     "terms": ("4 0 5 3 1 2", []),
@@ -54,15 +54,17 @@ WRONG = [
     ("race", "0", "goes for the berry"),
     ("race", "2", "goes for the feast"),
     ("brambles", "10 11 12 13 14", "brambles, 3 of them"),
-    ("rover", "3", "one is missing"),
+    ("rover", "3", "a cell is missing"),
     ("rover", "2 3 4", "Cell 3 keeps its arrow"),
     ("rover", "0 3 4", "Cell 1 is a prize"),
     ("expected", "0", "as much a gamble"),
     ("expected", "2", "watching changes neither"),
     ("money", "160", "NPV"),
     ("money", "193.75", "1 − 0.25"),
-    ("postponing", "0", "counts as 8, and another"),
+    ("postponing", "0", "counts as 8, and the other"),
     ("for-ever", "6.51", "only the ten steps"),
+    ("for-ever", "Infinity", "the sum is finite"),
+    ("return", "∞", "too high"),
     ("padding", "3", "plain sum, 6"),
     ("terms", "5 0 4 3 1 2", "4 of 6 match. “Value” is not the discounted total"),
 ]
@@ -118,6 +120,10 @@ def test_rewards_are_read_as_people_type_them(text):
 def test_ambiguous_rewards_are_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         read_numbers(text)
+
+
+def test_a_spelled_number_has_no_made_up_zeros():
+    assert list(map(spelled, [3_500_094.1, -12_345.6, 2.71828, -1e-20 * 0])) == ["3500094", "−12346", "2.718", "0"]
 
 
 def test_a_division_by_zero_is_no_number():

@@ -1,5 +1,7 @@
 """Where episodes begin and how they end, on logs small enough to read."""
 
+import gymnasium
+import numpy as np
 import pytest
 
 import rlreturns as rr
@@ -28,6 +30,9 @@ CLEAN = {
     "environments stop mid-episode": ("env,reward,done 0,1,1 1,2,0 0,3,0 1,4,0", [[1], [2, 4], [3]], "UOO"),
     "so do unnamed ones": ("episode,reward,done 0,1,0 1,2,0 0,3,0 1,4,1 0,5,0 2,6,0", [[1, 3, 5], [2, 4], [6]], "OUO"),
     "each run stops": ("seed,episode,reward,done 1,0,1,1 1,1,2,0 2,0,3,1 2,1,4,0", [[1], [2], [3], [4]], "UOUO"),
+    "every first step pays 0": ("env,r,done" + " 0,0,0 0,1,0 0,1,1" * 5, [[0, 1, 1]] * 5, "UUUUU"),
+    "most steps pay 0": ("env,r,done 0,1,1" + " 0,0,0 0,0,0 0,1,1" * 4, [[1]] + [[0, 0, 1]] * 4, "UUUUU"),
+    "draws at once": ("r,done 1,0 1,0 1,1 0,1 0,1 -1,1 0,1 0,1", [[1, 1, 1], [0], [0], [-1], [0], [0]], "UUUUUU"),
     "a second run appended": ("episode,reward,done 0,1,0 0,2,1 1,3,1 0,4,0 0,5,1", [[1, 2], [3], [4, 5]], "UUU"),
 }
 
@@ -72,6 +77,30 @@ SETTLED = {
     "a flag of 2": ("ep,r,done 0,1,0 0,2,2", "row 3.*'done'.*--done none", {"done": "none"}, [[1, 2]]),
     "a hole in the flags": ("ep,r,done 0,1,0 0,2,", "row 3.*is empty", {"done": "none"}, [[1, 2]]),
     "an empty last reward": ("ep,r 0,1 0, 1,2 1,", "row 3.*--filler last", {"filler": "last"}, [[1], [2]]),
+    "a second run with no flags": (
+        "ep,r 0,1 0,2 1,3 1,4 0,5 0,6",
+        "row 7.*--reused-ids",
+        {"interleaved": False},
+        [[1, 2], [3, 4], [5, 6]],
+    ),
+    "fragments with no flags": (
+        "ep,r 0,1 0,2 1,3 1,4 0,5 0,6",
+        "--interleaved",
+        {"interleaved": True},
+        [[1, 2, 5, 6], [3, 4]],
+    ),
+    "autoreset rows": (
+        "env,r,done 0,1,0 0,2,1" + " 0,0,0 0,3,0 0,4,1" * 3,
+        "rows 4, 7, 10.*--filler autoreset",
+        {"filler": "autoreset"},
+        [[1, 2]] + [[3, 4]] * 3,
+    ),
+    "padding": (
+        "r,done" + " 1,0 2,0 3,1 0,1 0,1" * 2,
+        "rows 5, 6, 10, 11.*--filler padding",
+        {"filler": "padding"},
+        [[1, 2, 3]] * 2,
+    ),
     "running totals": ("ep,x,total_reward 0,1,1 0,2,3", "row 3.*--reward", {"reward": "x"}, [[1, 2]]),
 }
 
@@ -94,6 +123,7 @@ def test_a_refusal_names_the_option_that_settles_it(log, case):
         ("ep,r 0,1 ,2", "row 3: column 'ep' is empty"),
         ("ep,r 0,1 1,2 Total,3", "row 4.*row of totals"),
         ("ep,r", "holds no steps"),
+        ("ep,r 0,1e308 0,1e308", "more than a float holds"),
         ("ep,reward,reward 0,1,2", "several columns"),
         ("ep,t,r 0,2,1 0,0,1 0,1,1 0,3,1 0,1,1", "already taken"),
     ],
@@ -107,6 +137,36 @@ def test_a_hole_in_a_lone_column_is_no_empty_row(log):
     assert rewards(rr.read_episodes(log("reward\n1\n2\n\n\n"), one_episode=True)) == [[1, 2]]
     with pytest.raises(ValueError, match="row 3: column 'reward' is empty"):
         rr.read_episodes(log("reward\n1\n\n2\n"), one_episode=True)
+
+
+@pytest.mark.parametrize("text", ["episode,reward 0,100 1,200", "episode,steps,reward 0,40,100 1,70,200"])
+def test_one_row_for_each_episode_is_not_discounted_as_one_step(log, text):
+    with pytest.raises(ValueError, match=r"one row for each episode.*--episode-length 1"):
+        rr.returns_table(log(text), gamma=0.9)
+    with pytest.raises(ValueError, match="only each episode's total"):
+        rr.read_episodes(log(text)).returns(0.9)
+    assert rr.write_returns(log(text), gamma=1).mean_return == 150
+    assert rr.write_returns(log(text), gamma=0.9, episode_length=1).mean_return == 150
+
+
+def test_a_vector_environments_log_is_refused_until_its_reset_rows_are_settled(any_size):
+    envs = gymnasium.make_vec("CartPole-v1", 3)
+    envs.reset(seed=0)
+    outcomes = [envs.step(np.zeros(3, dtype=int))[1:4] for _ in range(40)]
+    rewards, terminated, truncated = np.array(outcomes).transpose(1, 0, 2).reshape(3, -1)
+    table = {"env": [0, 1, 2] * 40, "reward": rewards, "terminated": terminated, "truncated": truncated}
+    with pytest.raises(ValueError, match="--filler autoreset"):
+        rr.read_episodes(table)
+    assert "autoreset_filler" in [found.kind for found in rr.check_log(table).findings]
+    assert set(rr.read_episodes(table, filler="autoreset").rewards) == {1}
+    assert rr.read_episodes(table, filler="none").steps == 120
+
+
+def test_reused_ids_over_many_batches(any_size):
+    table = {"episode": np.repeat([0, 1, 2] * 4, 9), "reward": np.ones(108)}
+    with pytest.raises(ValueError, match="--reused-ids"):
+        rr.read_episodes(table)
+    assert rr.read_episodes(table, interleaved=False).lengths.tolist() == [9] * 12
 
 
 def test_following_the_flags_instead_of_the_ids(log):

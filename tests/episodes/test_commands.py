@@ -175,6 +175,8 @@ FINDINGS = {
     "end_without_flag": ("ep,r,done 0,1,0 1,4,0 1,8,1", [2], 4),
     "start_without_flag": ("ep,r,episode_start 0,1,1 1,8,0", [3], 4),
     "time_limit": ("r,terminal" + " 2,0 2,0 2,1" * 3, [4, 7, 10], 2),
+    "autoreset_filler": ("env,r,done 0,4,0 0,8,1" + " 0,0,0 0,4,0 0,8,1" * 3, [4, 7, 10], 4),
+    "padding": ("r,done" + " 1,0 2,0 4,1 0,1 0,1" * 2, [5, 6, 10, 11], 3),
     "unfinished": ("r,done 1,1 6,0 2,0", [4], 4),
     "step_gap": ("ep,step,r 0,0,1 0,3,8", [3], 3),
     "duplicate_step": ("ep,step,r 0,0,1 0,1,8 0,1,8", [4], 4),
@@ -212,6 +214,17 @@ def episodes_of(lengths, cut=()):
 )
 def test_check_tells_faults_from_chance(steps, found, any_size):
     assert [finding.kind for finding in rr.check_log(steps).findings] == found
+
+
+def test_returns_warns_of_a_time_limit_too(cli, log):
+    assert "looks like a time limit" in cli("returns", log(FINDINGS["time_limit"][0]), "--gamma", 0.5).err
+
+
+def test_a_small_log_waits_for_no_compiler(log):
+    code = "import sys, rlreturns as rr; rr.write_returns(sys.argv[1], gamma=0.5, value='v'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code, log(STEPS)], capture_output=True, text=True, check=True).stdout
+    assert "pyarrow" in loaded.split()
+    assert "numba" not in loaded.split()
 
 
 def test_a_clean_log_passes(cli, log):

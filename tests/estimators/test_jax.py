@@ -82,6 +82,9 @@ def test_the_scan_for_accelerators(estimator, monkeypatch):
     cases.assert_matches(backends.on_jax_jit(estimator, **case.arguments), case)
 
 
-def test_a_long_sequence():
-    case = cases.make(np.random.default_rng(13), "gae", (2 * xla.LONG + 3,), end_rate=0.1)
-    cases.assert_matches(backends.on_jax_jit("gae", **case.arguments), case)
+@pytest.mark.parametrize("estimator", ["gae", "vtrace", "retrace", "discounted_returns"])
+@pytest.mark.parametrize("shape", [(xla.SMALL + 1,), (1, xla.NARROW + 1), (13, xla.NARROW + 1)])
+@pytest.mark.parametrize("masked", [False, True])
+def test_batches_too_large_for_one_loop(estimator, shape, masked):
+    case = cases.make(np.random.default_rng(13), estimator, shape, masked=masked, end_rate=0.1)
+    cases.assert_matches(backends.on_jax_jit(estimator, **case.arguments), case)

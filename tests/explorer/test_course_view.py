@@ -51,7 +51,7 @@ ANSWERS = {
     "berry-or-cake": (slide, "0.9", "lower γ", "0.725"),
     "race": (press, "The mouse", "goes for the berry", "The fox"),
     "brambles": (steer, "Right Right Right Right", "brambles", "Up Up Right Right Right Right Down Down"),
-    "rover": (tap, "cell 4", "one is missing", "cell 5"),
+    "rover": (tap, "cell 4", "a cell is missing", "cell 5"),
     "expected": (press, "The spread", "gamble", "The interval"),
     "money": (blank, "160", "NPV", "200"),
     "postponing": (press, "Pay 8", "counts as 8", "Pay 10"),
@@ -116,6 +116,13 @@ def test_a_step_asks_before_it_tells_and_is_remembered(visit):
     expect(page.get_by_label("Your answer")).to_have_value("4")
     page.get_by_role("link", name="Play with this one").click()
     expect(page.get_by_label("Return of A")).to_have_text("4")
+
+
+def test_a_gamma_that_is_right_to_two_decimals_goes_to_the_exact_tie(visit):
+    page = visit("course", {"step": "berry-or-cake"})
+    slide(page, "0.72")
+    expect(page.locator(".stage output")).to_have_text(["2", "2"])
+    expect(page.get_by_label("Gamma, typed")).to_have_value("0.72478")
 
 
 def test_arrow_keys_move_through_the_course_but_not_from_a_slider(visit):

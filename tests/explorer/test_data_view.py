@@ -133,6 +133,39 @@ def test_a_log_of_totals_says_why_it_needs_gamma_1(tmp_path):
     assert shown(tmp_path, monitor)["table"]["rows"][1][-2:] == ["5", "-"]
 
 
+def shelved(tmp_path, **texts):
+    for name, text in texts.items():
+        (tmp_path / f"{name}.csv").write_text(text)
+    return Shelf([tmp_path / f"{name}.csv" for name in texts], tmp_path)
+
+
+def policy_rows(shelf, **settings):
+    return data.policies(shelf, Settings({"gamma": "0.5"} | settings))["blocks"][1]["rows"]
+
+
+def test_a_log_of_totals_is_left_out_below_gamma_1_and_leaves_the_others(tmp_path):
+    shelf = shelved(tmp_path, monitor='#{"t_start": 0}\nr,l,t\n3,10,0.1\n5,12,0.2\n', steps=log([[2, 0, 8], [4]]))
+    settings = Settings({"gamma": "0.5", "shown": "1"})
+    monitor, steps = data.audit(shelf, settings)["files"]
+    assert ("Use gamma 1" in monitor["problem"], steps["problem"]) == (True, None)
+    assert data.episode(shelf, settings)["returns"].tolist() == [4, 4, 8]
+    assert [row[:4] for row in policy_rows(shelf)] == [["steps", "2", "4", "4"]]
+    assert [row[0] for row in policy_rows(shelf, gamma="1")] == ["monitor", "steps"]
+
+
+def test_the_page_has_the_options_that_the_comparisons_messages_name(tmp_path):
+    rows = "episode,reward,task,speed\n0,1,{0},low\n1,3,{0},high\n2,5,{0},high"
+    shelf = shelved(tmp_path, a=rows.format("pong"), b=rows.format("golf"))
+    assert "--ignore task" in data.policies(shelf, Settings({"gamma": "0.5"}))["blocks"][-1]["text"]
+    assert any(
+        "a - b" in block.get("header", ())
+        for block in data.policies(shelf, Settings({"gamma": "0.5", "ignore": "task"}))["blocks"]
+    )
+    means = [(row[0], row[3]) for row in policy_rows(shelf, by="speed", ignore="task")]
+    assert means == [("high", "4"), ("low", "1")]
+    assert [row[0] for row in policy_rows(shelf, by="speed", run="file", ignore="task")] == ["high", "low"]
+
+
 def test_too_long_a_log_is_audited_but_not_held(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LOG_STEPS", 3)
     monkeypatch.setattr(logs, "_read", None)

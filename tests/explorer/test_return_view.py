@@ -5,6 +5,13 @@ import re
 from playwright.sync_api import expect
 
 WATERING = {"gamma": "0.5", "a": "-1, 0, 4", "b": "0"}
+# `answered` resolves in the task after the one in which the page gets its next answer, and so after any drawing of it.
+NOTE_NEXT_ANSWER = """() => {
+  const read = Response.prototype.json;
+  window.answered = new Promise((resolve) => {
+    Response.prototype.json = function () { return read.call(this).finally(() => setTimeout(resolve)); };
+  });
+}"""
 
 
 def total(page, letter="A"):
@@ -58,6 +65,32 @@ def test_the_three_endings(visit):
     expect(total(page)).to_have_text("2.6667")
     page.get_by_label("Gamma", exact=True).press("End")
     expect(page.get_by_role("alert")).to_contain_text("have no sum")
+    expect(total(page)).to_have_css("opacity", "0.35")  # It is not the return at this gamma.
+    page.get_by_label("Gamma", exact=True).press("Home")
+    expect(total(page)).to_have_text("1")
+    expect(total(page)).to_have_css("opacity", "1")
+
+
+def test_large_and_small_amounts_keep_their_digits(visit):
+    page = visit("return", {"a": "2500000, 0.00015, 1000000", "gamma": "1", "second": ""})
+    expect(amounts(page, "contributions")).to_have_text(["2.5e6", "1.5e−4", "1e6", "3.5e6"])
+
+
+def test_going_back_restores_what_a_preset_replaced(visit):
+    page = visit("return", {"a": "7, 7", "gamma": "1"})
+    expect(total(page)).to_have_text("14")
+    page.get_by_role("button", name="Money").click()
+    expect(total(page)).to_have_text("200")
+    page.go_back()
+    expect(total(page)).to_have_text("14")
+
+
+def test_bad_input_stays_out_of_the_address_while_other_state_goes_in(visit):
+    page = visit("return")
+    expect(total(page)).to_have_text("6.61")
+    page.get_by_label("Rewards of A").fill("oops")
+    page.get_by_role("button", name="Step through it").first.click()
+    expect(page).to_have_url(re.compile(r"return\?a_pass=0$"))
 
 
 def test_rewards_are_dragged_and_moved_by_keyboard(visit):
@@ -100,9 +133,9 @@ def test_a_late_answer_never_overwrites_a_newer_one(visit):
     slider.fill("1")
     expect(total(page)).to_have_text("3")
     assert held[0].request.post_data_json["gamma"] == "0"
-    with page.expect_request_finished():
-        held[0].continue_()
-    page.wait_for_timeout(300)
+    page.evaluate(NOTE_NEXT_ANSWER)
+    held[0].continue_()
+    page.evaluate("answered")
     assert total(page).inner_text() == "3"
     assert "gamma=1&" in page.url
 

@@ -5,6 +5,8 @@ import os
 import queue
 import signal
 import socket
+import subprocess
+import sys
 from functools import partial
 
 import httpx
@@ -67,6 +69,7 @@ def test_a_malformed_question_gets_a_message(client, body):
         ("race", {"map": ". . 10"}, "there is no start"),
         ("episodes", {"seed": "1.5"}, "not a whole number"),
         ("learners", {"policy": "clever"}, "not one of best"),
+        ("cell", {"cell": "3"}, "Cell: 3 is out of range"),
         ("step", {"step": "nowhere"}, "no step 'nowhere'"),
     ],
 )
@@ -85,6 +88,21 @@ def test_cut_episodes_are_set_against_the_value_of_as_many_steps(client):
     answer = client.post("api/episodes", json=SAMPLING | {"policy": "left", "step_cost": "1", "gamma": "1"}).json()
     assert answer["exact"] == answer["frames"][-1]["mean"] == -500
     assert sum(answer["frames"][-1]["counts"]) == 2000
+
+
+def test_a_world_without_chance_says_why_nothing_scatters(client):
+    assert "Raise the slip" in client.post("api/episodes", json=SAMPLING).json()["remark"]
+
+
+def test_until_the_kernels_are_ready_a_small_world_does_without_them():
+    code = """if True:
+        import sys
+        from rlreturns.explorer import app
+        settings = app.Settings(app.worlds.presets(None)["presets"][0]["state"] | {"step": "rover"})
+        for name in ("world", "step"):
+            app._answer(name, app._ANSWERS[name], settings)
+        assert "numba" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def receive(shelf, name, *chunks):
@@ -109,8 +127,11 @@ def test_uploads_are_limited_and_leave_nothing_behind(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="command line"):
         receive(shelf, "big.csv", b"123456", b"123456")
     assert list(tmp_path.iterdir()) == shelf.logs == []
-    for _ in range(2):
+    receive(shelf, "log.csv.gz", b"1234567890")
+    with pytest.raises(ValueError, match="count its episodes twice"):
         receive(shelf, "log.csv.gz", b"1234567890")
+    receive(shelf, "log.csv.gz", b"0987654321")
+    assert len(list(tmp_path.iterdir())) == 2
     assert [log.name for log in shelf.logs] == ["log.csv.gz", "log (2).csv.gz"]
     with pytest.raises(ValueError, match="Up to 2 logs"):
         receive(shelf, "third.csv", b"")
@@ -144,7 +165,7 @@ def test_a_missing_file_and_a_taken_port_are_refused(cli, tmp_path):
 def test_it_listens_on_loopback_and_opens_a_browser_there(cli, monkeypatch):
     opened, bound = queue.Queue(), []
     monkeypatch.setattr("webbrowser.open", opened.put)
-    monkeypatch.setattr("rlreturns.explorer.server.warm_up", lambda: None)
+    monkeypatch.setattr("rlreturns.explorer.server.warm_up", lambda shelf: None)
     monkeypatch.setattr("uvicorn.Server.run", lambda self, sockets: bound.append(sockets[0].getsockname()))
     result = cli("explore", "--port", 0)
     assert opened.get(timeout=60) == result.out.strip() == "http://{}:{}/".format(*bound[0])

@@ -32,7 +32,7 @@ def test_the_slider_carries_the_breakpoints(visit):
     page.locator(".changes button").last.click()
     expect(cell(page, 4)).to_have_accessible_name(re.compile("go left or right"))
     expect(cell(page, 4)).to_have_attribute("data-lit", "")
-    page.get_by_label("Only those felt from the start").check()
+    page.get_by_label("Only those that matter from the start").check()
     expect(page.locator(".changes b")).to_have_text(["0.4"])
 
 
@@ -79,6 +79,32 @@ def test_painting_by_pointer_and_by_keyboard(visit):
     expect(page.get_by_label("Slip")).to_have_value("0.5")
 
 
+def test_undo_goes_back_through_strokes_presets_and_bad_text(visit):
+    page = visit("world", {"map": "S . 10", "gamma": "0.5"})
+    text, undo = page.locator("textarea"), page.get_by_role("button", name="Undo")
+    cell(page, 1).click()
+    expect(page.get_by_text("the start is worth 0")).to_be_visible()
+    page.get_by_role("button", name="Rover").click()
+    expect(page.get_by_text("the start is worth 12.5")).to_be_visible()
+    page.get_by_text("The map as text").click()
+    text.fill("?")
+    for earlier, worth in [("100 . . S . 40", 12.5), ("S # 10", 0), ("S . 10", 5)]:
+        undo.click()
+        expect(text).to_have_value(earlier)
+        expect(page.get_by_text(f"the start is worth {worth}")).to_be_visible()
+    expect(undo).to_be_disabled()
+
+
+def test_a_cell_says_what_each_move_is_worth_at_its_maps_gamma(visit):
+    page = visit("world", ROVER | {"beside": "gamma", "other": "0.9"})
+    cell(page, 3, 1).focus()
+    expect(page.locator(".readout")).to_have_text("In cell 4 at γ = 0.9, left is worth 72.9 and right is worth 59.05.")
+    cell(page, 3).hover()
+    expect(page.locator(".readout")).to_have_text("In cell 4 at γ = 0.5, left is worth 12.5 and right is worth 10.")
+    page.get_by_label("Gamma", exact=True).fill("0.1")
+    expect(page.locator(".readout")).to_contain_text("left is worth 0.1 and right is worth 0.4")
+
+
 def test_a_bad_map_gets_a_message_and_the_last_good_one_stays(visit):
     page = visit("world", ROVER)
     page.get_by_text("The map as text").click()
@@ -119,11 +145,19 @@ def test_the_interval_closes_on_the_exact_value(visit):
 
 
 def test_episodes_drop_in_until_paused(visit):
-    page = visit("observed", reduced_motion="no-preference")
+    page = visit("return", reduced_motion="no-preference")
+    page.clock.install(time=0)
+    page.clock.pause_at(10**6)
+    page.get_by_role("link", name="Observed and expected").click()
+    expect(page.locator(".tiles dd").first).to_have_text("1")
+    assert "frame=" not in page.url  # A reload in mid-play starts again, and does not stand still.
+    page.evaluate("Element.prototype.animate = () => ({})")  # Balls then stay, to be counted.
+    page.clock.run_for(1200)
     expect(page.locator(".ball").first).to_be_attached()
     page.get_by_role("button", name="Pause").click()
-    expect(page).to_have_url(re.compile("frame="))
+    expect(page).to_have_url(re.compile("frame=2"))
     paused = tiles(page)
+    assert paused[0] == "3"
     page.reload()
     expect(page.locator(".tiles dd").first).to_be_visible()
     assert tiles(page) == paused

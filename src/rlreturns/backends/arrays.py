@@ -96,19 +96,29 @@ class ArraySweep(Sweep):
     def report(self, fault: Value) -> None:
         """Looking would stall a device or break a trace. The recurrences make the steps affected NaN."""
 
+    def previous(self, value: Value) -> Value:
+        """Return each step's neighbour that the sweep visits before it. That of the first is unspecified."""
+        return self.xp.roll(value, 1 if self.forward else -1, 0) if getattr(value, "ndim", 0) else value
+
     def scan(self, b: Value, a: Value, cut: Value) -> Scanned:
-        here = b = self._full(b)
-        if cut is not True:
-            if a is not None:  # A product that ran on past a cut could overflow, and spoil a gradient.
-                a = self._along(self.select(cut, 0 if isinstance(a, int) else 0.0, a))
-            here = self.resolve(Span(b, a, self._along(cut)))
-        return Scanned(here, self.xp.roll(here, 1 if self.forward else -1, 0))
+        here = self._full(b) if cut is True else self.accumulate(Span(self._full(b), a, cut))
+        return Scanned(here, self.previous(here))
+
+    def entering(self, b: Value, a: Value, cut: Value, instead: Value) -> Value:
+        return self.scan(self.select(cut, instead, self.previous(b)), self.previous(a), cut).here
+
+    def accumulate(self, steps: Span) -> Value:
+        """Return the recurrence's result at each step."""
+        b, a, cut = steps
+        if a is not None:  # A product that ran on past a cut could overflow, and spoil a gradient.
+            a = self._along(self.select(cut, 0 if isinstance(a, int) else 0.0, a))
+        return self._halve(Span(b, a, self._along(cut)))
 
     def _along(self, value: Value) -> Value:
         return self.xp.broadcast_to(value, (self.length, *value.shape[1:]))
 
-    def resolve(self, steps: Span) -> Value:
-        """Return the recurrence's result at each step, in logarithmic depth and linear work.
+    def _halve(self, steps: Span) -> Value:
+        """Scan in logarithmic depth and linear work.
 
         Neighbours are joined in pairs, the half as long problem is solved, and the steps in between follow from it.
         """
@@ -122,7 +132,7 @@ class ArraySweep(Sweep):
             if self.forward
             else (slice(odd + 1, None, 2), slice(odd, None, 2))
         )
-        at_near = self.resolve(join(self.select, _part(steps, near), _part(steps, far)))
+        at_near = self._halve(join(self.select, _part(steps, near), _part(steps, far)))
         if self.forward:
             rest, entering = slice(0, None, 2), self.xp.concatenate([at_near[:1], at_near[: pairs + odd - 1]])
         else:

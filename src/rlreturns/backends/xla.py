@@ -1,11 +1,11 @@
 """JAX arrays under a trace.
 
 An accelerator launches a kernel for each turn of a loop, so there the scan has logarithmic depth. On the CPU a loop is
-faster, and fastest when it does all the arithmetic of a step, so that no intermediate array is ever stored.
+faster. It does nothing but the scan, in place, and leaves the other arithmetic to XLA's threads, unless the batch is so
+small that one loop for everything costs less.
 """
 
 from collections.abc import Callable
-from functools import partial
 from math import prod
 from typing import Any
 
@@ -16,8 +16,8 @@ from rlreturns.backends.arrays import ArraySweep
 from rlreturns.backends.call import Call
 from rlreturns.recurrences.sweep import Scanned, Span, Sweep, Value, join
 
-NARROW = 8  # XLA compiles a loop over rows this short into one function, and dispatches each operation of a wider one.
-LONG = 16384  # One or two sequences are halved until they are this short.
+# XLA compiles a loop over short rows into one function, and dispatches each operation of a wider one.
+NARROW, SMALL = 8, 1 << 14  # The most sequences, and the most steps in all, for which the loop does the whole pass.
 
 
 def loops_are_cheap() -> bool:
@@ -33,7 +33,6 @@ class JaxSweep(ArraySweep):
     def __init__(self, call: Call, precision: str, *, for_gradient: bool = False) -> None:
         super().__init__(call, precision)
         self.for_gradient = for_gradient  # The gradient of reading row by row would cost a whole array at each step.
-        self.kept: dict[str, Value] = {}
 
     def move(self, array: Value, axis: int, to: int) -> Value:
         return jnp.moveaxis(array, axis, to)
@@ -50,71 +49,82 @@ class JaxSweep(ArraySweep):
     def put(self, value: Value, slot: Value) -> Value:
         return jnp.put_along_axis(jnp.zeros_like(value), slot, value, 0, inplace=False, mode="drop")
 
-    def _loops(self, length: int) -> bool:
-        return loops_are_cheap() and (length <= LONG or prod(self.shape[1:]) > 2)
+    def previous(self, value: Value) -> Value:
+        if not getattr(value, "ndim", 0) or len(value) == 1:
+            return value
+        ends = (1, -1, 0) if self.forward else (-1, 1, 0)
+        return jax.lax.pad(value, jnp.zeros((), value.dtype), [ends] + [(0, 0, 0)] * (value.ndim - 1))  # XLA fuses it.
 
-    def resolve(self, steps: Span) -> Value:
-        if not self._loops(len(steps.b)):
-            return super().resolve(steps)
+    def accumulate(self, steps: Span) -> Value:
+        if not loops_are_cheap():
+            return super().accumulate(steps)
         start = jnp.zeros_like(steps.b[0])
-        return jax.lax.scan(lambda y, step: (_advance(step, y),) * 2, start, steps, reverse=not self.forward)[1]
+        if self.for_gradient:
+            steps = jax.tree.map(self._along, jax.tree.map(jnp.asarray, steps))
+            return jax.lax.scan(lambda y, step: (_advance(step, y),) * 2, start, steps, reverse=not self.forward)[1]
+
+        def turn(time: Value, state: tuple[Value, Value]) -> tuple[Value, Value]:
+            y, b = state
+            y = _advance(Span(*(_row_of(part, time) for part in steps._replace(b=b))), y)
+            return y, _with_row(b, y, time)
+
+        return self._loop(turn, (start, steps.b))[1]
 
     def make(self, run: Callable[[Sweep], None]) -> None:
         chains = self.form.estimator not in ("td_errors", "autoreset_mask") or "mask" in self.form.given
-        if self.for_gradient or "n" in self.form.given or not chains or not self._loops(self.length):
+        small = prod(self.shape[1:]) <= NARROW and prod(self.shape) <= SMALL
+        if small and chains and loops_are_cheap() and not self.for_gradient and "n" not in self.form.given:
+            self.arrays.update(self._row_by_row(run))
+        else:
             run(self)
-            return
-        written, self.kept = self._row_by_row(run)
-        self.arrays.update(written)
-        if self.kept and prod(self.shape[1:]) > NARROW:
-            run(self)  # The other outputs are cheaper to derive after the loop. XLA drops what is then unused.
 
-    def keep(self, name: str, value: Value) -> Value:
-        return super().keep(name, self.kept.get(name, value))
+    def _row_by_row(self, run: Callable[[Sweep], None]) -> dict[str, Value]:
+        """Make a whole pass inside one loop, and return what it writes."""
 
-    def _row_by_row(self, run: Callable[[Sweep], None]) -> tuple[dict[str, Value], dict[str, Value]]:
-        """Return what the pass writes and what it keeps. It is not `lax.scan`, whose second counter slows each turn."""
-
-        def visit(time: Value, carried: list[Value] | None) -> tuple[list[Value], Any]:
-            rows = {name: _row_of(array, time) for name, array in self.arrays.items()}
-            row = _Row(self, rows, time, carried)
+        def visit(time: Value, carried: list[Value] | None) -> tuple[list[Value], dict[str, Value]]:
+            row = _Row(self, {name: _row_of(array, time) for name, array in self.arrays.items()}, time, carried)
             run(row)
-            return row.leaving, (row.written, row.kept)
+            return row.leaving, row.written
 
-        def turn(count: Value, state: Any) -> Any:
-            time = jnp.int32(count if self.forward else self.length - 1 - count)
+        def turn(time: Value, state: Any) -> Any:
             leaving, rows = visit(time, state[0])
-            place = partial(jax.lax.dynamic_update_index_in_dim, index=time, axis=0, allow_negative_indices=False)
-            return leaving, jax.tree.map(place, state[1], rows)
+            return leaving, {name: _with_row(state[1][name], row, time) for name, row in rows.items()}
 
         carries, rows = jax.eval_shape(visit, jnp.int32(0), None)
-        blanks = jax.tree.map(lambda row: jnp.zeros(self.shape, row.dtype), rows)
-        return jax.lax.fori_loop(0, self.length, turn, (jax.tree.map(jnp.zeros_like, carries), blanks))[1]
+        blanks = {name: jnp.zeros(self.shape, row.dtype) for name, row in rows.items()}
+        return self._loop(turn, (jax.tree.map(jnp.zeros_like, carries), blanks))[1]
+
+    def _loop(self, turn: Callable[[Value, Any], Any], state: Any) -> Any:
+        """Visit each time in the sweep's order. It is not `lax.scan`, whose second counter slows each turn."""
+
+        def counted(count: Value, state: Any) -> Any:
+            return turn(jnp.int32(count if self.forward else self.length - 1 - count), state)
+
+        return jax.lax.fori_loop(0, self.length, counted, state)
 
 
 def _row_of(array: Value, time: Value) -> Value:
+    """Return an operand at one time. The index is clamped, so a time axis of length 1 serves for every time."""
     if not getattr(array, "ndim", 0):
         return array
-    return jax.lax.dynamic_index_in_dim(
-        array, time, 0, keepdims=False, allow_negative_indices=False
-    )  # Clamps to length 1.
+    return jax.lax.dynamic_index_in_dim(array, time, 0, keepdims=False, allow_negative_indices=False)
+
+
+def _with_row(array: Value, row: Value, time: Value) -> Value:
+    return jax.lax.dynamic_update_index_in_dim(array, row, time, 0, allow_negative_indices=False)
 
 
 class _Row(JaxSweep):
     """One step of every sequence. `carried` holds each scan's result at the step before, or is None to find types."""
 
     def __init__(self, whole: JaxSweep, arrays: dict[str, Value], position: Value, carried: list[Value] | None):
-        vars(self).update(vars(whole), arrays=arrays, position=position, shape=whole.shape[1:], kept={})
+        vars(self).update(vars(whole), arrays=arrays, position=position, shape=whole.shape[1:])
         self.carried = carried
         self.leaving: list[Value] = []
         self.written: dict[str, Value] = {}
 
     def write(self, name: str, value: Value) -> None:
         self.written[name] = self._full(value)
-
-    def keep(self, name: str, value: Value) -> Value:
-        self.kept[name] = value
-        return super().keep(name, value)
 
     def scan(self, b: Value, a: Value, cut: Value) -> Scanned:
         b = self._full(b)

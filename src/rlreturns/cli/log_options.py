@@ -17,7 +17,7 @@ __all__ = ["LogOptions", "Logs", "Scheduler", "with_log_options"]
 
 Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Files, folders or globs.", show_default=False)]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the files over this Dask cluster.")]
-_SWITCHES = {"join_files": "--join-files/--separate-files"}
+_SWITCHES = {"join_files": "--join-files/--separate-files", "interleaved": "--interleaved/--reused-ids"}
 
 
 def with_log_options(command: Callable[..., None]) -> Callable[..., None]:

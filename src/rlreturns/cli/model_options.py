@@ -65,7 +65,7 @@ def load(model: str, encoding: str, **options: Any) -> "MDP":
         columns = _settings("--column", _only("a table", given).get("column"))
         mdp = MDP.from_table(model, encoding=encoding, decimal=given.get("decimal"), columns=columns)
         if mdp.terminal.any():
-            ends = listed(mdp.states[state] for state in mdp.terminal.nonzero()[0])
+            ends = listed(mdp.states[state] for state in mdp.terminal.nonzero()[0].tolist())
             tell(f"A state with no rows of its own ends the episode: {ends}.")
         return mdp
     if name in MODELS:

@@ -7,7 +7,6 @@ from typing import Any
 from rlreturns.course.questions import Verdict, read_choices
 from rlreturns.course.typed import spelled
 from rlreturns.course.worlds import World
-from rlreturns.mdp import Solution
 from rlreturns.mdp.grid import MOVES
 
 
@@ -31,16 +30,14 @@ class TapDisagreeing:
             name = world.name(cell).capitalize()
             if world.grid.kinds.flat[cell] in ("prize", "wall"):
                 return Verdict(False, f"{name} is a {world.grid.kinds.flat[cell]}, with no move to choose.")
-            return Verdict(False, f"{name} keeps its arrow: {self._worths(after, cell)}.")
+            return Verdict(False, f"{name} keeps its arrow: {world.worths(after, cell)}.")
         for cell in sorted(turning - tapped):
-            return Verdict(False, f"Those do turn, but one is missing. There, {self._worths(after, cell)}.")
+            return Verdict(
+                False, f"What you marked does turn, but a cell is missing. There, {world.worths(after, cell)}."
+            )
         return Verdict(
-            True, " ".join(f"In {world.name(cell)}, {self._worths(after, cell)}." for cell in sorted(turning))
+            True, " ".join(f"In {world.name(cell)}, {world.worths(after, cell)}." for cell in sorted(turning))
         )
-
-    def _worths(self, solution: Solution, cell: int) -> str:
-        worths = zip(self.world.mdp.actions, solution.q_values[self.world.grid.state_at.flat[cell]], strict=True)
-        return " and ".join(f"{move} is worth {spelled(worth, 3)}" for move, worth in worths if move in MOVES)
 
 
 @dataclass(frozen=True)

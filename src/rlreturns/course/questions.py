@@ -1,5 +1,7 @@
 """The kinds of question that the course asks. Each works its answer out, and explains a wrong one."""
 
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -8,6 +10,7 @@ from rlreturns.course.streams import Stream
 from rlreturns.course.typed import read_number, spelled
 
 _TWO_DECIMALS = 0.00501
+_ENDLESS = re.compile(r"\+?(inf(inity|inite)?|∞)", re.IGNORECASE)
 
 
 class Verdict(NamedTuple):
@@ -52,6 +55,8 @@ class Blank:
     def check(self, answer: str) -> Verdict:
         if not answer.strip():
             raise ValueError("Type a number in the blank first.")
+        if _ENDLESS.fullmatch(answer.strip()):
+            return Verdict(False, dict(self.mistakes).get(math.inf, f"That is too high. {self.hint}"))
         given = read_number(answer)
         if abs(given - self.answer) <= _TWO_DECIMALS:
             return Verdict(True, f"{self.working} = {spelled(self.answer)}.")

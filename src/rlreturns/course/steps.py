@@ -11,7 +11,7 @@ from rlreturns.course.streams import Stream
 class Scene:
     """The figure beside a question, drawn from the explorer's `view` in the given `state`.
 
-    `names` are the captions of its panels, and `known` is how many steps or episodes show before the answer.
+    `names` are the captions of its panels, and `known` is how many returns or episodes show before the answer.
     """
 
     figure: str

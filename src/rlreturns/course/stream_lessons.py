@@ -1,5 +1,7 @@
 """The steps that are about streams of rewards. Every figure in their text is computed."""
 
+import math
+
 from rlreturns.course.questions import Blank, FindGamma, FirstUnderHalf, Match, Pick
 from rlreturns.course.steps import Step, stream_scene
 from rlreturns.course.streams import Stream
@@ -149,27 +151,25 @@ def postponing() -> Step:
     gamma = 0.9
     bills = {
         "Pay 8 now": Stream((-8, 0, 0, 0)),
-        "Pay 9 after one step": Stream((0, -9, 0, 0)),
         "Pay 10 after three steps": Stream((0, 0, 0, -10)),
     }
     scores = {name: bill.worth(gamma) for name, bill in bills.items()}
 
     def comment(option: str, score: float) -> str:
         more = (
-            "the least of the three."
+            "which is less than the other."
             if score == max(scores.values())
-            else "and another counts for less. Delay shrinks a cost, just as it shrinks a prize."
+            else "and the other counts for less. Delay shrinks a cost, just as it shrinks a prize."
         )
         return f"That bill counts as {spelled(-score)}, {more}"
 
-    first, _, last = bills
     return Step(
         f"A bill must be paid, and it grows while you wait. The agent has γ = {gamma}.",
         "Which does it choose?",
         Pick(scores, comment),
         "It pays the most, and thinks that it did best. Discounting rewards putting a cost off, so check that your "
         "agent cannot dodge a penalty by stalling.",
-        stream_scene(gamma, {name: bills[name] for name in (first, last)}),
+        stream_scene(gamma, bills),
     )
 
 
@@ -182,6 +182,7 @@ def for_ever() -> Step:
         (hidden, "That is only what comes after the ten steps on show. Add those too."),
         (continuing_return([1], gamma=gamma, prefix=[0]), "You discounted the first reward too. It counts in full."),
     ]
+    mistakes.append((math.inf, "The rewards never stop, but their weights shrink so fast that the sum is finite."))
     hint = "After one step the future looks just the same, so G = 1 + 0.9 × G."
     return Step(
         f"A thermostat earns 1 at every step, for ever. Take γ = {gamma}.",
@@ -218,7 +219,7 @@ def padding() -> Step:
         "So an episode is a continuing task that falls into a state that pays 0 for ever. That is why γ = 1 is "
         f"allowed for an episode, as the plain sum {spelled(episode.worth(1))}, while rewards that never stop have no "
         "sum at γ = 1.",
-        stream_scene(gamma, {"The episode": episode}),
+        stream_scene(gamma, {"The episode": episode}, known=1),
     )
 
 

@@ -39,5 +39,6 @@ def read_numbers(text: str) -> list[float]:
 
 
 def spelled(value: float, digits: int = 4) -> str:
-    """Write a number for a sentence: a few digits, and a real minus sign."""
+    """Write a number for a sentence: a few digits, but all those before the point, and a real minus sign."""
+    digits = max(digits, len(f"{abs(value):.0f}"))
     return f"{float(f'{value:.{digits}g}') + 0.0:.12g}".replace("-", "\u2212")

@@ -70,11 +70,11 @@ def brambles() -> Step:
     through = Stream((-1, -1, -1, 10))
     (tie,) = through.crossovers(Stream((0,) * 7 + (10,)))[-1:]
     return Step(
-        f"Each bramble costs 1, and the cake is worth 10. The fox is patient: γ = {gamma}.",
+        f"Each bramble costs 1, and the cake is worth 10. The tortoise is patient: γ = {gamma}.",
         "Steer it to the cake by the path with the highest return.",
         Steer(world, gamma),
         f"Straight through is worth {spelled(through.worth(gamma))}. Going round costs only time, which is cheap at "
-        f"this gamma. Just below γ = {spelled(tie)}, the fox would take the scratches.",
+        f"this gamma. Just below γ = {spelled(tie)}, it would take the scratches.",
         _scene(world, gamma, "The bramble patch"),
     )
 
@@ -124,6 +124,6 @@ def expected() -> Step:
         f"Go on to {many:,} episodes. What shrinks the most?",
         Pick({name: before / after for name, (before, after) in sizes.items()}, lambda name, score: said[name]),
         "A return is observed, and a value is expected. A hundred times the episodes pin the value down about ten "
-        "times as tightly, while any single episode stays far from it.",
+        "times as tightly, while single episodes stay as scattered as ever.",
         Scene("episodes", "observed", state, ("The returns", "Their mean"), known=few),
     )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlreturns.course.typed import spelled
 from rlreturns.discounting import explain
 from rlreturns.mdp import MDP, Grid, Solution, gridworld, named_model, solve, walk
 from rlreturns.mdp.grid import MOVES
@@ -74,6 +75,12 @@ class World:
     def solve(self, gamma: float) -> Solution:
         """The best values and moves."""
         return solve(self.mdp, gamma=gamma)
+
+    def worths(self, solution: Solution, cell: int, digits: int = 3) -> str:
+        """Say what each move from this cell is worth, if the best moves follow it."""
+        worths = zip(self.mdp.actions, solution.q_values[self.grid.state_at.flat[cell]], strict=True)
+        *others, last = (f"{move} is worth {spelled(worth, digits)}" for move, worth in worths if move in MOVES)
+        return f"{', '.join(others)} and {last}"
 
     def disagreeing(self, first: np.ndarray, second: np.ndarray) -> list[int]:
         """The cells in which two states x actions arrays of booleans have no move in common."""

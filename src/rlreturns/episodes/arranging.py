@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rlreturns.episodes.keys import Bools, Ints, Records, changes, packed, previous, stable_order
+from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.runs import ENDED, FIRST, HAS_ENDS, HAS_ID, HAS_STEP, JOINED, SHUFFLED
 from rlreturns.episodes.sources import ROW_BITS
 
@@ -36,12 +37,13 @@ def marked(records: Records, marks: int) -> Bools:
     return records["marks"] & marks != 0
 
 
-def arrange(runs: Records, join_files: bool | None, file_ends: Ints) -> Arranged:
+def arrange(runs: Records, options: LogOptions, file_ends: Ints) -> Arranged:
     """Order runs into episodes. Files are parts of one log if most ids that they share count straight on."""
     files = runs["first_row"] >> ROW_BITS
+    join_files = bool(options.join_files) if options.one_episode else options.join_files
     if join_files is False or (files == files[0]).all():
-        return _arrange(runs, [files])
-    joined = _arrange(runs, [])
+        return _arrange(runs, [files], options.interleaved)
+    joined = _arrange(runs, [], options.interleaved)
     both = joined.runs
     across = ~joined.new_key & changes([files[joined.order]], len(runs))
     after_end = previous(marked(both, ENDED))
@@ -56,13 +58,17 @@ def arrange(runs: Records, join_files: bool | None, file_ends: Ints) -> Arranged
     whole_file = previous(both["first_row"]) % (1 << ROW_BITS) == 0
     touching &= across & ~after_end & marked(both, HAS_ID) & ~marked(both, HAS_STEP) & ~whole_file
     doubtful = np.flatnonzero(counts_on | touching)
-    return replace(_arrange(runs, [files]), file_cuts=(joined.order[doubtful - 1], joined.order[doubtful]))
+    apart = _arrange(runs, [files], options.interleaved)
+    return replace(apart, file_cuts=(joined.order[doubtful - 1], joined.order[doubtful]))
 
 
-def _arrange(runs: Records, apart: list[Ints]) -> Arranged:
+def _arrange(runs: Records, apart: list[Ints], interleaved: bool | None) -> Arranged:
     key = packed([*apart, runs["lane"], runs["id"]], len(runs))
     order = stable_order(key)
     new_key = changes([key[order]], len(runs))
+    if interleaved is False:
+        first, before = runs["first_row"][order], previous(runs["last_row"][order])
+        new_key |= marked(runs, HAS_ID)[order] & (first - before > 1) & (first % (1 << ROW_BITS) > 0)
     counted = ~new_key & marked(runs, HAS_STEP)[order]
     restarts = np.zeros(len(runs), dtype=bool)
     shuffled = restarts
@@ -73,7 +79,7 @@ def _arrange(runs: Records, apart: list[Ints]) -> Arranged:
     runs["marks"] |= shuffled * np.int32(SHUFFLED)
     flagged = previous(marked(runs, ENDED)) | marked(runs, FIRST)
     repeats = counted & (rises <= 0) & ~restarts
-    comes_back = _comes_back(runs) & ~shuffled & (~counted | (rises > 1))
+    comes_back = _comes_back(runs) & ~shuffled & (~counted | (rises > 1)) & (not interleaved)
     opens = new_key | restarts | (flagged & ~repeats & (~marked(runs, HAS_ID) | comes_back))
     return Arranged(runs, order, new_key, opens, repeats, rises)
 

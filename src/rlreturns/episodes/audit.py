@@ -1,6 +1,5 @@
 """`check_log`: an audit of a log's episode boundaries, with how much each fault moves the returns."""
 
-from collections import Counter
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -12,13 +11,13 @@ from rlreturns.episodes.cluster import connected
 from rlreturns.episodes.endings import streams
 from rlreturns.episodes.episodes import End
 from rlreturns.episodes.findings import WORDING, Finding, counted
-from rlreturns.episodes.joining import Suspects
-from rlreturns.episodes.keys import Floats, Records, following
+from rlreturns.episodes.keys import following
 from rlreturns.episodes.log import Log, Progress, survey
 from rlreturns.episodes.options import LogOptions
+from rlreturns.episodes.patterns import hidden
 from rlreturns.episodes.runs import Job
 from rlreturns.episodes.sources import find_parts
-from rlreturns.episodes.summary import Summary, finding, summarise, unflagged
+from rlreturns.episodes.summary import Summary, summarise, time_limit_findings, unflagged
 from rlreturns.parameters import fraction
 
 
@@ -73,16 +72,8 @@ def check_log(
         summary = summarise(log)
         effects = _effects(log)
         findings = [replace(found, effect=effects.get(found.kind, found.effect)) for found in summary.findings]
-        findings += _time_limits(log)
+        findings += time_limit_findings(log)
     return Audit(tuple(sorted(findings, key=lambda found: list(WORDING).index(found.kind))), summary)
-
-
-def _hidden(episodes: Records, gamma: float) -> Floats:
-    """Return what each episode's last step would gain if rewards went on at the episode's average.
-
-    At gamma 1 that has no bound, so it is taken for as many steps again.
-    """
-    return episodes["total"] if gamma == 1 else episodes["total"] / episodes["rows"] * gamma / (1 - gamma)
 
 
 def _effects(log: Log) -> dict[str, float]:
@@ -90,8 +81,8 @@ def _effects(log: Log) -> dict[str, float]:
     gamma = log.job.gamma or 0.0
     effects = {"missing_reward": log.largest_reward, "unfinished": 0.0, "end_without_flag": 0.0}
     for episodes in log.episodes():
-        hidden = _hidden(episodes[episodes["end"] == End.UNFINISHED], gamma)
-        effects["unfinished"] = max(effects["unfinished"], float(np.abs(hidden).max(initial=0)))
+        unseen = hidden(episodes[episodes["end"] == End.UNFINISHED], gamma)
+        effects["unfinished"] = max(effects["unfinished"], float(np.abs(unseen).max(initial=0)))
     if log.evidence.of("end_without_flag").count:
         parts = [
             (
@@ -107,39 +98,3 @@ def _effects(log: Log) -> dict[str, float]:
         leaks = open_[order] & (following(stream[order], -1) == stream[order])
         effects["end_without_flag"] = gamma * float(np.abs(following(starts[order])[leaks]).max(initial=0))
     return effects
-
-
-def _time_limits(log: Log) -> list[Finding]:
-    """Find terminations that pile up at the greatest length, in each task."""
-    names: dict[Any, int] = {}
-    tasks = np.array(
-        [names.setdefault(roles.task and lane[roles.lanes.index(roles.task)], len(names)) for roles, lane in log.lanes]
-    )
-    lengths: list[Counter[int]] = [Counter() for _ in names]
-    longest = np.zeros(len(names), dtype=np.int64)
-    for episodes in log.episodes():
-        terminated = episodes["end"] == End.TERMINATED
-        # A log that truncates some episodes at a length knows its time limit, and may also terminate there by chance.
-        np.maximum.at(longest, tasks[episodes["lane"]], episodes["rows"] + (episodes["end"] == End.TRUNCATED))
-        keys = tasks[episodes["lane"][terminated]] << 40 | episodes["rows"][terminated]
-        for key, count in zip(*map(np.ndarray.tolist, np.unique(keys, return_counts=True)), strict=True):
-            lengths[key >> 40][key % (1 << 40)] += count
-    limits = np.array(
-        [length * _piles_up(counts, length) for counts, length in zip(lengths, longest.tolist(), strict=True)]
-    )
-    suspects = {limit: Suspects() for limit in limits[limits > 0].tolist()}
-    for episodes in log.episodes() if suspects else ():
-        at_limit = (episodes["end"] == End.TERMINATED) & (episodes["rows"] == limits[tasks[episodes["lane"]]])
-        for limit, record in suspects.items():
-            found = episodes[at_limit & (episodes["rows"] == limit)]
-            record.add(found["last_row"], _hidden(found, log.job.gamma or 0.0))
-    return [finding(log, "time_limit", record, length=limit) for limit, record in suspects.items()]
-
-
-def _piles_up(counts: Counter[int], longest: int) -> bool:
-    """Tell whether more episodes have the greatest length than chance would give it."""
-    rivals = max(
-        (count for length, count in counts.items() if length != longest and length >= 0.8 * longest - 1), default=0
-    )
-    enough = 2 if longest >= 50 else 3 if longest >= 10 or len(counts) == 1 else 5
-    return longest > 1 and counts[longest] >= max(enough, 3 * rivals)

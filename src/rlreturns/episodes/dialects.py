@@ -27,7 +27,8 @@ _ALIASES = {
     "done": "done dones is_done next.done is_last episode_done episode_end end_of_episode end last",
     "first": "is_first episode_start episode_starts new_episode is_start is_init first start",
     "env": "env env_id env_index env_idx env_num environment environment_id worker worker_id worker_index agent "
-    "agent_id agent_index agent_idx agent_name player player_id array_group",
+    "agent_id agent_index agent_idx agent_name player player_id env_no env_number env_i environment_index worker_idx "
+    "actor_id actor_index array_group",
     "policy": "policy policy_name policy_id algorithm algo method",
     "run": "run run_id run_name training_seed train_seed seed",
     "task": "task task_name task_id env_name game",

@@ -7,7 +7,7 @@ import numpy as np
 from rlreturns.episodes.arranging import marked
 from rlreturns.episodes.episodes import End
 from rlreturns.episodes.joining import UNDECIDED
-from rlreturns.episodes.keys import Ints, Records
+from rlreturns.episodes.keys import Bools, Ints, Records
 from rlreturns.episodes.runs import HAS_ENV, JOINED, SHUFFLED
 from rlreturns.episodes.sources import ROW_BITS
 
@@ -32,18 +32,25 @@ class Endings:
         self._reach = _reduced(np.concatenate([_reduced(self._facts(episodes)) for episodes in partitions]))
 
     def _facts(self, episodes: Records) -> Records:
-        facts = np.zeros(len(episodes), [(name, "i8") for name in ("stream", *_LARGEST, *_SUMS)])
+        facts = np.zeros(len(episodes), [(name, "i8") for name in ("stream", "origin", *_LARGEST, *_SUMS)])
         for name in _LARGEST:
             facts[name] = episodes[name]
-        facts["stream"] = streams(episodes, self._by_lane)
+        facts["stream"], facts["origin"] = streams(episodes, self._by_lane), episodes["first_row"]
         facts["shuffled"], facts["long"] = marked(episodes, SHUFFLED), episodes["rows"] > 1
         return facts
+
+    def _reach_of(self, episodes: Records) -> Records:
+        return self._reach[np.searchsorted(self._reach["stream"], streams(episodes, self._by_lane))]
+
+    def leading(self, episodes: Records) -> Bools:
+        """Return which episodes are the first of their stream."""
+        return self._reach_of(episodes)["origin"] == episodes["first_row"]
 
     def settle(self, episodes: Records) -> None:
         """Decide the ends that are undecided."""
         undecided = episodes["end"] == UNDECIDED
         open_ = episodes[undecided]
-        reach = self._reach[np.searchsorted(self._reach["stream"], streams(open_, self._by_lane))]
+        reach = self._reach_of(open_)
         last = reach["first_row"] <= open_["last_row"]
         # Interleaved with no column to say how: it may still be running if it has waited no longer than others did.
         waiting = ~marked(open_, HAS_ENV) & (reach["last_row"] - open_["last_row"] < reach["pause"])
@@ -61,4 +68,5 @@ def _reduced(facts: Records) -> Records:
     reduced = facts[order[first]]
     for name in (*_LARGEST, *_SUMS):
         reduced[name] = (np.add if name in _SUMS else np.maximum).reduceat(facts[name][order], first)
+    reduced["origin"] = np.minimum.reduceat(facts["origin"][order], first)
     return reduced

@@ -22,6 +22,24 @@ WORDING = {
         "To ignore the counter, pass --step none.",
         "Keeping one row for each step",
     ),
+    "autoreset_filler": (
+        "{episodes} beginning with a reward of 0, which is each one that follows an end",
+        "Gymnasium's vector environments give such a row when they reset, and it is no step. Pass --filler autoreset "
+        "to leave those rows out, or --filler none if they are steps.",
+        "Starting each of those episodes a row later",
+    ),
+    "padding": (
+        "{rows} with an end flag and no reward, straight after another end",
+        "That looks like padding. Pass --filler padding to leave those rows out, or --filler none if each is an "
+        "episode of one step.",
+        "Counting them as episodes, against the other episodes' mean,",
+    ),
+    "returning_id": (
+        "{episodes} whose id comes back after other episodes, with no flag or step counter to say why",
+        "Pass --reused-ids if it is then a new episode, as in a second run, or --interleaved if it is the same one. "
+        "If a column tells runs apart, name it with --run.",
+        "",
+    ),
     "flag_inside_episode": (
         "ids and flags disagree: {rows} flagged as an episode's boundary while the id goes on",
         "The ids were followed. To follow the flags, pass --episode none.",

@@ -17,6 +17,7 @@ from rlreturns.episodes.runs import (
     HAS_FIRST,
     HAS_ID,
     HAS_STEP,
+    STARTS_UNPAID,
     TERMINATED,
     TOTALS,
     TRUNCATED,
@@ -58,6 +59,7 @@ class Evidence:
     suspects: dict[str, Suspects] = field(default_factory=dict)
     filler: int = 0
     blank_advantages: int = 0
+    counts_past_one: bool = False
     ids_come_back: bool = False
     ids_shared: bool = False
     lanes_share_ids: bool = False
@@ -75,9 +77,7 @@ def join(runs: Records, job: Job, file_ends: Ints, evidence: Evidence) -> tuple[
     A link holds the place of the episode's first row (`head`), the run's `position` in the episode or -1 for filler,
     and what follows the run: `return`, `tail_weight` and, for advantages, `value` and `advantage`.
     """
-    arranged = arrange(
-        runs, False if job.options.one_episode and not job.options.join_files else job.options.join_files, file_ends
-    )
+    arranged = arrange(runs, job.options, file_ends)
     ordered, opens = arranged.runs, arranged.opens
     _note_lane_changes(ordered, opens, evidence)
     filler = _filler(arranged, job)
@@ -94,7 +94,9 @@ def join(runs: Records, job: Job, file_ends: Ints, evidence: Evidence) -> tuple[
     last = np.diff(number, append=-1) != 0
     episodes = _episodes(steps, first, last)
     episodes["end"] = ends[number[first]]
-    episodes["marks"] = ordered["marks"][following(opens, True)][number[first]]
+    episodes["marks"] = ordered["marks"][following(opens, True)][number[first]] & ~STARTS_UNPAID
+    episodes["marks"] |= steps["marks"][first] & STARTS_UNPAID
+    evidence.counts_past_one |= bool((runs["last_step"] > 1).any())
 
     sizes = np.diff(first, append=len(steps))
     before = np.cumsum(steps["rows"]) - steps["rows"]
@@ -120,6 +122,9 @@ def _filler(arranged: Arranged, job: Job) -> Bools:
         return following(opens, True) & (marked(runs, ENDED) | ~marked(runs, HAS_ENDS) | following(~arranged.new_key))
     if job.options.filler == "first":
         return opens & (marked(runs, FIRST) | ~marked(runs, HAS_FIRST))
+    if job.options.filler == "padding":
+        ended = marked(runs, ENDED)
+        return ended & previous(ended) & (runs["rows"] == 1) & ~arranged.new_key
     return opens & ~arranged.new_key & (job.options.filler == "autoreset")
 
 

@@ -1,5 +1,6 @@
 """The first pass over a log, which finds its episodes. It keeps a few numbers for each run, and none for each step."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -95,6 +96,7 @@ class Log:
         self.lanes: dict[tuple[Roles, tuple[Any, ...]], int] = {}
         self.text_ids: dict[str, int] = {}
         self.pieces: list[Piece] = []
+        self.tally: Counter[str] = Counter()
         self.largest_reward, self._flags = 0.0, 0
         self._store, self._counts = RunStore(self._shelf), []
         sizes = np.array([part.stamp[0] for part in self.parts], dtype=float)
@@ -106,6 +108,7 @@ class Log:
                 self._store.add(self._renumbered(piece))
                 self._counts.append(len(piece.cut.runs))
                 self.largest_reward = max(self.largest_reward, piece.cut.largest_reward)
+                self.tally += piece.cut.tally
                 piece.cut = replace(piece.cut, runs=np.zeros(0), lanes=[], ids=None)
                 self.pieces.append(piece)
                 progress(0.9 * (before[index] + sizes[index] * piece.progress) / (before[-1] + sizes[-1]))
@@ -147,7 +150,7 @@ class Log:
             if done < 1:
                 self._episodes.append((self._shelf.write(self._last), len(self._last)))
             progress(0.9 + 0.1 * done)
-        self._endings = Endings(self._partitions(), self.evidence.lanes_share_ids)
+        self.endings = Endings(self._partitions(), self.evidence.lanes_share_ids)
 
     def _partitions(self) -> Iterator[Records]:
         for address, count in self._episodes:
@@ -157,7 +160,7 @@ class Log:
     def episodes(self) -> Iterator[Records]:
         """Yield the episodes, a partition at a time, in no particular order."""
         for episodes in self._partitions():
-            self._endings.settle(episodes)
+            self.endings.settle(episodes)
             yield episodes
 
     def links(self) -> Iterator[Records]:

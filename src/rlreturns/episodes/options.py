@@ -5,7 +5,7 @@ from typing import Any
 
 from rlreturns.parameters import count
 
-FILLERS = ("first", "last", "autoreset", "none")
+FILLERS = ("first", "last", "autoreset", "padding", "none")
 
 
 def _option(meaning: str, metavar: str | None = "COLUMN", default: Any = None) -> Any:
@@ -34,9 +34,13 @@ class LogOptions:
     episode_length: int | None = _option("Truncate an episode after this many steps, ignoring ids and counters.", "N")
     totals: bool = _option("Take each row as a whole episode, and its reward as the total.", None, False)
     filler: str | None = _option(
-        "Which row of each episode is no step: first (Dreamer), last (RLDS), autoreset (the row after each end, in "
-        "Gymnasium's vector environments) or none.",
+        "Which rows are no steps: each episode's first (Dreamer) or last (RLDS), autoreset (the row after each end, in "
+        "Gymnasium's vector environments), padding (those that repeat the end flag) or none.",
         "ROW",
+    )
+    interleaved: bool | None = _option(
+        "Whether an id that comes back after other rows is the same episode. By default, flags and counters decide.",
+        None,
     )
     join_files: bool | None = _option(
         "Whether episodes run on from one file into the next. By default, only if their step counters do.", None

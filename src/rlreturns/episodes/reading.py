@@ -16,6 +16,7 @@ from rlreturns.episodes.episodes import Episodes
 from rlreturns.episodes.keys import Ints, Records
 from rlreturns.episodes.log import Log, survey
 from rlreturns.episodes.options import LogOptions
+from rlreturns.episodes.patterns import looks_like_totals
 from rlreturns.episodes.runs import HAS_ID, TOTALS, Cut, Job
 from rlreturns.episodes.sources import ROW_BITS, Batch, find_parts
 from rlreturns.episodes.summary import summarise
@@ -52,10 +53,11 @@ def read_episodes(source: Any, *, labels: Sequence[str] = (), keep: Sequence[str
         found = found.take(np.argsort(found["first_row"]))
         offsets = np.concatenate([[0], np.cumsum(found["rows"])])
         columns = _gathered(log, offsets)
+        totals = marked(found, TOTALS).any() or (looks_like_totals(log) and len(columns) == 1)
         more: dict[str, Any] = {"labels": _labels(log, found), "notes": summary.messages()}
     summary.warn()
     episodes = Episodes(columns.pop("reward"), offsets, found["end"], columns=columns, **more)
-    if marked(found, TOTALS).any():
+    if totals:
         return Episodes.from_totals(episodes.sums(episodes.rewards), found["steps"], found["end"], **more)
     return episodes
 

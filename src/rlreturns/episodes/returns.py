@@ -18,7 +18,7 @@ from rlreturns.episodes.runs import Job
 from rlreturns.episodes.scans import AT_TRUNCATION
 from rlreturns.episodes.sources import Part, find_parts
 from rlreturns.episodes.steps import Layout, encoded_steps, layout, step_tables
-from rlreturns.episodes.summary import Summary, summarise
+from rlreturns.episodes.summary import Summary, summarise, time_limit_findings
 from rlreturns.files.atomic import replacing
 from rlreturns.files.writing import Format
 from rlreturns.parameters import fraction
@@ -53,6 +53,10 @@ def _summary(log: Log, columns: Layout | None) -> Summary:
     return replace(summary, notes=summary.notes + tuple(notes))
 
 
+def _with_time_limits(summary: Summary, log: Log) -> Summary:
+    return replace(summary, findings=(*summary.findings, *time_limit_findings(log)))
+
+
 def returns_table(
     source: Any, *, gamma: float, lam: float | None = None, at_truncation: str = "bootstrap", **options: Any
 ) -> Any:
@@ -76,7 +80,7 @@ def returns_table(
     with closing(Log(find_parts(source), job, surveyor=partial(survey, more=lambda batch, cut: None))) as log:
         columns = layout(log)
         _summary(log, columns).warn()
-        cuts = [piece.cut for piece in log.pieces]
+        cuts = (log.pieces.pop(0).cut for _ in range(len(log.pieces)))  # Each one's memory serves the next results.
         table = pa.concat_tables(step_tables(log.read_parts(), job, columns, log.links(), lambda table, _: table, cuts))
     if isinstance(source, pa.Table):
         return table
@@ -120,9 +124,10 @@ def write_returns(
         log = Log(parts, job, lambda done: progress(share * done), cluster.survey if cluster else survey)
         stack.enter_context(closing(log))
         if form is None:
-            return replace(_summary(log, None), preview=_preview(log))
+            summary = replace(_summary(log, None), preview=_preview(log))
+            return _with_time_limits(summary, log)
         columns = layout(log)
-        summary = _summary(log, columns)
+        summary = _with_time_limits(_summary(log, columns), log)
         if cluster:
             encoded = cluster.encoded(log, columns, form, draft)
         else:

@@ -4,6 +4,7 @@ A run has one id, a counter that rises evenly, and no flag inside. Whatever need
 a shuffle? does the episode go on in another batch?) is then decided between runs, which are few.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlreturns.episodes.dialects import Roles
-from rlreturns.episodes.keys import Bools, Floats, Ints, Records, changes, packed, sort_rows, taken
+from rlreturns.episodes.keys import Bools, Floats, Ints, Records, changes, following, packed, sort_rows, taken
 from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.sources import Batch
 from rlreturns.files import cells
@@ -22,6 +23,7 @@ from rlreturns.files.rows import Rows
 TERMINATED, TRUNCATED, DONE, FIRST, BAD_REWARD = 1, 2, 4, 8, 16
 ENDED = TERMINATED | TRUNCATED | DONE
 HAS_ID, HAS_STEP, HAS_ENDS, HAS_FIRST, HAS_ENV, TOTALS, JOINED, SHUFFLED = (1 << bit for bit in range(5, 13))
+STARTS_UNPAID = 1 << 13  # Its first reward is 0, in a log that may come from a vector environment.
 
 _FIELDS = [
     *((name, "i8") for name in ("id", "first_row", "last_row", "first_step", "last_step")),
@@ -63,6 +65,7 @@ class Cut:
     """A batch in runs. Run `i` is the entries `offsets[i]:offsets[i + 1]` of each column, or of the rows in `order`.
 
     A run's `lane` indexes `lanes`, the values of the lane columns. Its `id` indexes `ids`, if that is a list.
+    `tally` counts `zeros` among the rewards, `blocks` of adjacent rows with one id, and the `lone` rows among those.
     """
 
     runs: Records
@@ -72,6 +75,7 @@ class Cut:
     offsets: Ints
     columns: dict[str, NDArray[Any]] = field(default_factory=dict)
     largest_reward: float = 0.0
+    tally: Counter[str] = field(default_factory=Counter)
 
     def ends(self) -> Bools:
         """Return which entries are the last of a run."""
@@ -88,7 +92,11 @@ def cut(batch: Batch, job: Job) -> Cut:
     if (marks & BAD_REWARD).any() if job.audit or job.options.filler else False:
         columns["reward"] = np.where(marks & BAD_REWARD, 0.0, columns["reward"])
     keys, names = _keys(rows, roles)
-    order, opens = _grouped(keys, len(rows))
+    order, opens, tally = None, changes(keys, len(rows)), Counter[str]()
+    if roles.episode and not roles.step:
+        tally.update(blocks=int(np.count_nonzero(opens)), lone=int(np.count_nonzero(opens & following(opens, True))))
+    if job.options.interleaved is not False:
+        order, opens = _grouped(keys, opens)
     steps = step_numbers(rows, roles.step) if roles.step else None
     if order is not None:
         columns = {name: taken(column, order) for name, column in columns.items()}
@@ -101,6 +109,9 @@ def cut(batch: Batch, job: Job) -> Cut:
     runs["first_row"], runs["last_row"] = first_row + batch.start, last_row + batch.start
     runs["rows"] = runs["span"] = np.diff(offsets)
     runs["marks"] = (marks[last] & ENDED | marks[first] & (FIRST | BAD_REWARD)).astype(np.int32) | _kind(roles, job)
+    if job.options.filler is None and (roles.env or (roles.terminated and roles.truncated)):
+        runs["marks"][columns["reward"][first] == 0] |= STARTS_UNPAID
+        tally["zeros"] = int(np.count_nonzero(columns["reward"] == 0))
     if steps is not None:
         runs["first_step"], runs["last_step"] = steps[first], steps[last]
     if order is not None and not roles.env:
@@ -113,7 +124,7 @@ def cut(batch: Batch, job: Job) -> Cut:
         runs["id"], ids = keys.pop()[first_row], names.pop()
     runs["lane"], lanes = _lanes([key[first_row] for key in keys], names, len(runs))
     largest = float(np.abs(columns["reward"]).max()) if job.audit else 0.0
-    return Cut(runs, lanes, ids, order, offsets, columns, largest)
+    return Cut(runs, lanes, ids, order, offsets, columns, largest, tally)
 
 
 def _numbers(rows: Rows, roles: Roles, job: Job) -> dict[str, Floats]:
@@ -180,9 +191,9 @@ def step_numbers(rows: Rows, name: str) -> Ints:
     return numbers.astype(np.int64)
 
 
-def _grouped(keys: list[Ints], length: int) -> tuple[Ints | None, Bools]:
+def _grouped(keys: list[Ints], opens: Bools) -> tuple[Ints | None, Bools]:
     """Return the order that brings equal keys together, or None if they mostly are, and where the key then changes."""
-    opens = changes(keys, length)
+    length = len(opens)
     if np.count_nonzero(opens) * _SHORT_RUN <= length:
         return None, opens
     key = packed(keys, length)

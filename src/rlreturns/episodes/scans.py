@@ -12,14 +12,28 @@ from rlreturns.episodes.keys import Bools, Floats, Records, following
 from rlreturns.episodes.runs import Cut, Job
 
 AT_TRUNCATION = ("bootstrap", "own_value", "drop", "zero")
+_WORTH_COMPILING = 1 << 15
 
 
 def _backward(terms: Floats, discounts: float | Floats, last: Bools) -> Floats:
     if last.all():
         return terms
+    if len(terms) < _WORTH_COMPILING:
+        return _by_doubling(terms.copy(), np.where(last, 0.0, discounts))
     from rlreturns.estimators import discounted_returns
 
     return discounted_returns(terms, gamma=discounts, terminated=last, bootstrap=0)
+
+
+def _by_doubling(sums: Floats, weights: Floats) -> Floats:
+    """Scan finite terms in NumPy, so that a small log waits neither for Numba's import nor for its first compilation."""
+    reach = 1
+    with np.errstate(all="ignore"):
+        while weights.any():
+            sums[:-reach] += weights[:-reach] * sums[reach:]
+            weights[:-reach] *= weights[reach:]
+            reach *= 2
+    return sums
 
 
 def _discounts(cut: Cut, gamma: float) -> Any:
@@ -28,9 +42,8 @@ def _discounts(cut: Cut, gamma: float) -> Any:
 
 def _errors(cut: Cut, discounts: float | Floats, last: Bools) -> Floats:
     """Return the TD errors, as if nothing followed each run."""
-    from rlreturns.estimators import td_errors
-
-    return td_errors(cut.columns["reward"], cut.columns["value"], gamma=discounts, terminated=last, bootstrap=0)
+    values = cut.columns["value"]
+    return cut.columns["reward"] + discounts * np.where(last, 0.0, following(values)) - values
 
 
 def reduce_runs(cut: Cut, job: Job) -> None:
@@ -38,7 +51,8 @@ def reduce_runs(cut: Cut, job: Job) -> None:
     runs, first, columns = cut.runs, cut.offsets[:-1], cut.columns
     for name in columns.keys() & {"duration", "length"}:
         runs["span"] = np.add.reduceat(columns[name], first)
-    runs["total"] = np.add.reduceat(columns["reward"], first)
+    with np.errstate(over="ignore", invalid="ignore"):  # The summary refuses such a log.
+        runs["total"] = np.add.reduceat(columns["reward"], first)
     if job.gamma is None:
         return
     discounts, last = _discounts(cut, job.gamma), cut.ends()
@@ -77,21 +91,21 @@ def chain_runs(runs: Records, last: Bools, terminated: Bools, job: Job) -> tuple
 def step_columns(cut: Cut, links: Records, job: Job) -> dict[str, NDArray[Any]]:
     """Return each step's results, in the order of the cut, given what follows each run.
 
-    `tail_weight` is left out where it is 0 throughout.
+    `tail_weight` is left out where it is 0 throughout. The cut's own copy of the rewards, if it has one, is used up.
     """
     assert job.gamma is not None
     discounts, last, ends = _discounts(cut, job.gamma), cut.ends(), cut.offsets[1:] - 1
     final = discounts[ends] if np.ndim(discounts) else discounts
 
-    def scanned(terms: Floats, after: Floats, decay: float = 1.0) -> Floats:
+    def scanned(terms: Floats, after: Floats, decay: float = 1.0, *, spare: bool = False) -> Floats:
         if after.any():
-            terms = terms.copy()
+            terms = terms if spare else terms.copy()
             terms[ends] += final * decay * after
         return _backward(terms, discounts * decay, last)
 
-    columns = {"return": scanned(cut.columns["reward"], links["return"])}
+    columns = {}
     if links["tail_weight"].any():
-        columns["tail_weight"] = scanned(np.zeros(len(last)), links["tail_weight"])
+        columns["tail_weight"] = scanned(np.zeros(len(last)), links["tail_weight"], spare=True)
     if job.lam is not None:
         errors = _errors(cut, discounts, last)
         unknown = ends[np.isnan(links["value"])]
@@ -100,4 +114,4 @@ def step_columns(cut: Cut, links: Records, job: Job) -> dict[str, NDArray[Any]]:
         columns |= {"td_error": errors, "advantage": scanned(errors, links["advantage"], job.lam)}
         if job.at_truncation != "drop":
             columns["td_error"][unknown] = columns["advantage"][unknown] = np.nan
-    return columns
+    return columns | {"return": scanned(cut.columns["reward"], links["return"], spare=cut.order is not None)}

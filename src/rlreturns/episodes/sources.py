@@ -219,4 +219,4 @@ def _jumps(rows: Rows, count: int) -> NDArray[np.int64]:
 
 def filler_note(rows: int) -> list[str]:
     """Say how many filler rows were left out, if any."""
-    return [f"Left out {counted(rows, 'filler row')}: one for each episode, which is no step."] if rows else []
+    return [f"Left out {counted(rows, 'filler row')}: such a row is no step."] if rows else []

@@ -14,7 +14,8 @@ from rlreturns.episodes.findings import WORDING, Finding, LogWarning, counted
 from rlreturns.episodes.joining import Suspects
 from rlreturns.episodes.keys import Bools, Records
 from rlreturns.episodes.log import Log
-from rlreturns.episodes.runs import ENDED, HAS_ENDS, HAS_ENV, JOINED, MISSING_REWARD, SHUFFLED, TOTALS
+from rlreturns.episodes.patterns import ambiguities, looks_like_totals, time_limits
+from rlreturns.episodes.runs import ENDED, HAS_ENDS, HAS_ENV, JOINED, MISSING_REWARD, SHUFFLED
 from rlreturns.episodes.sources import ROW_BITS, filler_note
 from rlreturns.files.rows import listed
 
@@ -98,6 +99,9 @@ def summarise(log: Log) -> Summary:
         log.evidence.of("unfinished").add(episodes["last_row"][~finished])
         log.evidence.of("end_without_flag").add(episodes["last_row"][unflagged(episodes)])
         seen.update(_kinds(episodes))
+    if not np.isfinite([returns, totals]).all():
+        raise ValueError(f"The rewards in {log.name()} add up to more than a float holds. Scale them down.")
+    log.evidence.suspects |= ambiguities(log)
     _refuse(log, each_part)
     count = int(ends.sum() - ends[End.UNFINISHED])
     figures = [float(x) if count else None for x in (returns / max(count, 1), low, high, totals / max(count, 1))]
@@ -108,7 +112,7 @@ def summarise(log: Log) -> Summary:
         int(steps[End.UNFINISHED]),
         *figures,  # type: ignore[arg-type]
         ends={end.name.lower(): int(ends[end]) for end in End},
-        notes=tuple(_notes(log, seen, int(ends.sum()), count)),
+        notes=tuple(_notes(log, seen, count)),
         findings=tuple(findings(log)),
     )  # type: ignore[misc]
 
@@ -119,7 +123,6 @@ def _kinds(episodes: Records) -> dict[str, int]:
         "shuffled": shuffled,
         "interleaved": (episodes["pause"] > 1) & ~shuffled & ~marked(episodes, HAS_ENV | JOINED),
         "joined": marked(episodes, JOINED),
-        "single": (episodes["rows"] == 1) & ~marked(episodes, TOTALS),
     }
     return {kind: int(np.count_nonzero(which)) for kind, which in kinds.items()}
 
@@ -134,6 +137,11 @@ def finding(log: Log, kind: str, suspects: Suspects, **details: Any) -> Finding:
 def findings(log: Log) -> list[Finding]:
     """Word the faults that reading a log has shown."""
     return [finding(log, kind, log.evidence.of(kind)) for kind in WORDING if log.evidence.of(kind).count]
+
+
+def time_limit_findings(log: Log) -> list[Finding]:
+    """Word the terminations that look like time limits."""
+    return [finding(log, "time_limit", suspects, length=limit) for limit, suspects in time_limits(log).items()]
 
 
 def _refuse(log: Log, each_part: Any) -> None:
@@ -167,8 +175,14 @@ def _refuse(log: Log, each_part: Any) -> None:
         return
     if evidence.of("missing_reward").count:
         raise ValueError(f"{first('missing_reward')}: the reward is missing or not finite. {MISSING_REWARD}")
-    if evidence.of("duplicate_step").count:
-        raise ValueError(str(finding(log, "duplicate_step", evidence.of("duplicate_step"))))
+    for kind in ("duplicate_step", "autoreset_filler", "padding", "returning_id"):
+        if evidence.of(kind).count:
+            raise ValueError(str(finding(log, kind, evidence.of(kind))))
+    if log.job.gamma not in (None, 1) and looks_like_totals(log):
+        raise ValueError(
+            f"{log.name()} has one row for each episode, which looks like its total. Discounting by {log.job.gamma} "
+            "needs the reward of each step: use gamma 1, or, if each episode is one step long, --episode-length 1."
+        )
 
 
 def _refuse_changing_labels(log: Log) -> None:
@@ -186,7 +200,7 @@ def _refuse_changing_labels(log: Log) -> None:
             )
 
 
-def _notes(log: Log, seen: Counter[str], episodes: int, finished: int) -> list[str]:
+def _notes(log: Log, seen: Counter[str], finished: int) -> list[str]:
     names: dict[str, list[str]] = {}
     for part in log.read_parts():
         assert part.roles is not None
@@ -205,9 +219,6 @@ def _notes(log: Log, seen: Counter[str], episodes: int, finished: int) -> list[s
         "Episodes are interleaved: rows with the same id were taken as one episode.": seen["interleaved"],
         "Episodes run on from file to file. To read each file by itself, pass --separate-files.": seen["joined"],
         "Some ids are used again after their episode is over: each use is an episode.": log.evidence.ids_come_back,
-        "Every episode is one row long, so gamma changes nothing. If each row is an episode's total, pass --totals.": (
-            seen["single"] == episodes > 1
-        ),
         "No episode is finished. If time limits are not flagged, pass --episode-length N.": not finished,
     }
     return notes + [remark for remark, applies in remarks.items() if applies]

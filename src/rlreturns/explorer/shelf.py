@@ -1,5 +1,6 @@
 """The only files that the explorer reads: those named on its command line, and those dropped on its page."""
 
+import filecmp
 import itertools
 import re
 import shutil
@@ -71,6 +72,13 @@ class Shelf:
                     if file.tell() + len(chunk) > limits.UPLOAD_BYTES:
                         raise ValueError(f"{log.name}: {TOO_LARGE}")
                     file.write(chunk)
+            for other in self.logs:
+                if (
+                    other.path.name in (name, kept)
+                    and other.path.is_file()
+                    and filecmp.cmp(other.path, log.path, False)
+                ):
+                    raise ValueError(f"{other.name} is open already. A second copy would count its episodes twice.")
         except BaseException:
             shutil.rmtree(log.path.parent)
             raise

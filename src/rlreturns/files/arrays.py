@@ -49,7 +49,8 @@ class _Dataset:
         import h5py
 
         opened = h5py.h5d.open(file, name)
-        self.shape, self.dtype = opened.shape or (), opened.dtype
+        self.shape: tuple[int, ...] = opened.shape or ()
+        self.dtype = opened.dtype
         self._file, self._name, self._path = file, name, path
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
@@ -60,7 +61,7 @@ class _Dataset:
         if storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
             name = self._name.decode(errors="backslashreplace")
             raise ValueError(f"{self._path}: {name!r} is stored in other files. Copy its data into this one.")
-        if self.dtype.kind in "biuf" and rows.start == 0 < rows.stop >= self.shape[0] - 1:
+        if self.dtype.kind in "biuf" and rows.start == 0 and rows.stop >= max(self.shape[0] - 1, 1):
             whole = np.empty(self.shape, self.dtype)  # Skips h5py's slicing, which is slow on many small groups.
             opened.read(h5py.h5s.ALL, h5py.h5s.ALL, whole)
             return whole[rows]

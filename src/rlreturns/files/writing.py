@@ -51,8 +51,8 @@ class Format:
         return gzip.compress(data, compresslevel=3, mtime=0) if self.gzipped else data
 
     def write(self, path: Path, batches: Iterable[Any]) -> None:
-        """Write batches that `encode` gave."""
-        with path.open("wb") as file:
+        """Write batches that `encode` gave into an empty file."""
+        with path.open("ab") as file:  # After truncating a file, even an empty one, ext4 makes closing it wait.
             if self.name == "parquet":
                 _write_parquet(file, iter(batches))
             else:
@@ -75,12 +75,12 @@ def _write_parquet(file: Any, tables: Iterator[pa.Table]) -> None:
 
     table = next(tables)
     schema = table.schema
-    # Dictionaries pay only for text. Building them for numbers would double the time.
+    # Dictionaries pay only for text. Building them for numbers would double the time, and statistics add a quarter.
     with pq.ParquetWriter(
         file,
         schema,
         use_dictionary=[field.name for field in schema if cells.is_text(field.type)],
-        write_statistics=[field.name for field in schema if field.type not in (pa.float32(), pa.float64(), pa.bool_())],
+        write_statistics=[field.name for field in schema if field.name == "episode" or cells.is_text(field.type)],
         write_batch_size=1 << 13,
     ) as writer:
         held, count = [table], table.num_rows

@@ -32,7 +32,9 @@ def rounding(system: System, values: Floats) -> float:
 def back_up(system: System, rewards: Floats, gamma: float, values: Floats) -> Backup:
     """Return the action values, best rows and new values that follow from `values`."""
     arrays = values, np.empty(len(rewards)), np.empty(system.size, np.int32), np.empty(system.size)
-    parts = 1 + min(system.matrix.nnz // 200_000, 15)
+    if system.dense is not None:
+        rewards, gamma = rewards + gamma * (system.dense @ values) if gamma else rewards, 0.0
+    parts = 1 + min((system.matrix.nnz if gamma else len(rewards)) // 200_000, 15)
 
     def work(part: int) -> float:
         low, high = system.size * part // parts, system.size * (part + 1) // parts

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlreturns.mdp.backups import Backup, Sweeper, largest, rounding
+from rlreturns.mdp.backups import Backup, Sweeper, back_up, largest, rounding
 from rlreturns.mdp.iteration import converge
 from rlreturns.mdp.system import EPS, Flags, Floats, Ints, System
 
 THOROUGH = 2500
-"""Up to this many states, values converge as far as floating point goes, whatever the tolerance."""
+"""Up to this many states, with up to 100 times as many transitions, values converge as far as floating point goes, whatever the tolerance."""
 
 
 class Problem(NamedTuple):
@@ -41,9 +41,13 @@ def solve_discounted(problem: Problem, gamma: float, tol: float) -> Answer:
     """Solve to within `tol`, or as near to it as floating point allows."""
     system = problem.system
     slack = 1 - gamma * (1 + (system.longest_row + 4) * EPS)  # Rounded probabilities may add up to just over 1.
-    steps = 1 / slack if slack > 0 else np.inf
+    if slack <= 0:
+        raise ValueError(f"gamma {gamma!r} is too near 1 for floating point to tell. Use 1, or a lower gamma.")
+    steps, thorough = 1 / slack, system.size <= THOROUGH and system.matrix.nnz <= 100 * THOROUGH
     background, rewards = _without_background(system, problem.rewards, gamma)
-    backup, method = converge(system, rewards, gamma, 0.0 if system.size <= THOROUGH else 0.8 * tol / steps)
+    backup, method = converge(system, rewards, gamma, 0.0 if thorough else 0.8 * tol / steps)
+    if not thorough:
+        backup = _sharpened(system, rewards, gamma, backup, backup.residual * steps)
     noise = rounding(system, backup.values) + problem.reward_error + 16 * EPS * abs(background)
     bound = _amplified(backup.residual + noise, steps)
     optimal = _ties(system, rewards, gamma, backup, bound, problem.reward_error)
@@ -53,7 +57,7 @@ def solve_discounted(problem: Problem, gamma: float, tol: float) -> Answer:
     else:
         answer = Answer(backup.new, backup.rows, backup.q, optimal, bound, method)
     for _ in range(3):
-        if answer.error_bound <= max(tol, 2 * EPS * largest(answer.values)) or slack <= 0:
+        if answer.error_bound <= max(tol, 2 * EPS * largest(answer.values)):
             break
         advantages, error = problem.advantages(gamma, answer.values)
         fix, _ = converge(system, advantages, gamma, 0.25 * tol / steps)
@@ -67,7 +71,7 @@ def corrected(system: System, answer: Answer, fix: Backup, fix_bound: float) -> 
     bound = fix_bound + EPS / 2 * largest(values)
     optimal = answer.optimal & (fix.q >= fix.new[system.owners] - 2 * fix_bound - rounding(system, values))
     optimal[fix.rows] |= ~np.logical_or.reduceat(optimal, system.first[:-1])
-    rows = np.where(optimal[answer.rows], answer.rows, fix.rows)
+    rows = system.best(np.where(optimal, fix.q, -np.inf))
     return Answer(values, rows, answer.values[system.owners] + fix.q, optimal, bound, answer.method)
 
 
@@ -100,6 +104,23 @@ def _without_background(system: System, rewards: Floats, gamma: float) -> tuple[
         return 0.0, rewards
     background = common / (1 - gamma)
     return background, less(rewards, common) - gamma * background * system.ending
+
+
+def _sharpened(system: System, rewards: Floats, gamma: float, backup: Backup, bound: float) -> Backup:
+    """Far from any prize, values are smaller than the error allowed. Sweep on until they show the way all the same."""
+    faint = np.abs(backup.new) <= 100 * bound
+    if not faint.any() or not bound or faint.all():
+        return backup
+    close = faint[system.owners] & (backup.new[system.owners] - backup.q <= 2 * bound)
+    if np.count_nonzero(close) == np.count_nonzero(faint):
+        return backup
+    values = backup.new.copy()
+    sweep = Sweeper(system, rewards, gamma, values)
+    for _ in range(25 + int(np.sqrt(system.size))):
+        if max(sweep(), sweep()) <= 1e-3 * (1 - gamma):
+            break
+    sharper = back_up(system, rewards, gamma, values)
+    return sharper if sharper.residual <= backup.residual + rounding(system, values) else backup
 
 
 def _ties(system: System, rewards: Floats, gamma: float, backup: Backup, bound: float, reward_error: float) -> Flags:

@@ -22,7 +22,9 @@ def converge(system: System, rewards: Floats, gamma: float, target: float) -> tu
     values = np.zeros(system.size)
     if gamma == 0:
         return back_up(system, rewards, gamma, np.maximum.reduceat(rewards, system.first[:-1])), "one step"
-    if system.size > TINY:
+    if system.size > 500 and system.band:  # In a chain, a direct solve costs only a few sweeps.
+        Sweeper(system, rewards, gamma, values)(2)
+    elif system.size > TINY:
         in_place = _ordered_sweeps if target else _gauss_seidel
         methods = [(_modified_policy_iteration, "modified policy iteration"), (in_place, "Gauss-Seidel")]
         for method, name in methods[system.is_local :]:
@@ -156,6 +158,6 @@ def policy_iteration(
 
 def _look_ahead(system: System, rewards: Floats, gamma: float, values: Floats, rows: Ints, margin: Floats) -> Ints:
     """Spread an improvement by sweeps, which would otherwise take one linear solve for each step of distance."""
-    Sweeper(system, rewards, gamma, values)(8 + int(np.sqrt(system.size)) // 4)
+    Sweeper(system, rewards, gamma, values)(4 if system.band else 8 + int(np.sqrt(system.size)) // 4)
     ahead = back_up(system, rewards, gamma, values)
     return np.where(ahead.new > ahead.q[rows] + margin, ahead.rows, rows)

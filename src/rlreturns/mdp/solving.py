@@ -11,7 +11,7 @@ import numpy as np
 
 from rlreturns.display.tables import Table
 from rlreturns.mdp import names
-from rlreturns.mdp.backups import back_up, rounding
+from rlreturns.mdp.backups import back_up, largest, rounding
 from rlreturns.mdp.discounted import Answer, Problem, solve_discounted
 from rlreturns.mdp.model import MDP
 from rlreturns.mdp.system import EPS, Flags, Floats, Ints
@@ -190,6 +190,7 @@ def steps_left(mdp: MDP, horizon: object) -> int:
 
 def settle(problem: Problem, gamma: float, tol: float, describe: Callable[[Any], str]) -> Answer:
     """Solve with no limit on the steps. `describe` names a row, in case a loop has to be refused."""
+    tol *= min(1.0, largest(problem.rewards) or 1.0)  # The best actions do not depend on the unit of reward.
     if gamma < 1:
         return solve_discounted(problem, gamma, tol)
     from rlreturns.mdp.undiscounted import EndlessLoopError, solve_undiscounted

@@ -15,7 +15,7 @@ from rlreturns.mdp.discounted import commonest, less
 from rlreturns.mdp.iteration import converge, policy_iteration
 from rlreturns.mdp.system import EPS, Floats, Ints, System, factorise, unsigned
 
-LOWEST, START, HIGHEST = 1e-6, 0.9012345678, 1 - 1e-6
+LOWEST, START, HIGHEST = 1e-12, 0.9012345678, 1 - 1e-9
 MOST_SWITCHES = 24
 """The rank-one corrections that one factorisation takes."""
 
@@ -77,7 +77,7 @@ class _Walk:
     def run(self) -> Iterator[float]:
         """Walk, and yield the gamma reached after each window."""
         share = 0.02  # A window's width, as a share of the distance to 0 or to 1.
-        while self.gamma != self.goal or self.pending:
+        while self.pending or not (self.gamma == self.goal or (self.downward and self._next_reward_decides())):
             room = self.gamma if self.downward else 1 - self.gamma
             share = min(share, 0.5)
             width = min(share * room, abs(self.goal - self.gamma))
@@ -85,6 +85,12 @@ class _Walk:
                 raise ValueError(f"The search stalled at gamma {self.gamma}. Raise tol, or use exact=True.")
             share *= self._window(width)
             yield self.gamma
+
+    def _next_reward_decides(self) -> bool:
+        """Whether each row held leads by more, at once, than the whole future could make up at any lower gamma."""
+        future = self.gamma / (1 - self.gamma) * (max(self.rewards.max(), 0) - min(self.rewards.min(), 0))
+        rivals = self.rewards >= self.rewards[self.rows][self.system.owners] - future
+        return np.count_nonzero(rivals) == self.system.size
 
     def _window(self, width: float) -> float:
         """Cross as much of one window as a factorisation serves for, and return the factor for the next one's width."""

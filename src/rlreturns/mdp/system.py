@@ -14,6 +14,7 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 EPS = float(np.finfo(np.float64).eps)
+NARROW = 8
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,20 @@ class System:
         """Whether states lead only to their neighbours in the state order, as in grids and queues."""
         return self.stride * 8 <= self.size
 
+    @cached_property
+    def band(self) -> int:
+        """How far any successor lies in the state order, if that is always within a few states, as in a chain; or 0."""
+        if self.stride > NARROW:
+            return 0
+        furthest = np.abs(self.matrix.indices - np.repeat(self.owners, np.diff(self.matrix.indptr))).max(initial=1)
+        return int(furthest) if furthest <= NARROW else 0
+
+    @cached_property
+    def dense(self) -> Floats | None:
+        """The matrix as a plain array in the same memory, if it is large and has no zero."""
+        full = 10_000 < self.matrix.nnz == len(self.ending) * self.size and self.matrix.has_canonical_format
+        return self.matrix.data.reshape(-1, self.size) if full else None
+
     def keep(self, rows: Ints) -> "System":
         """Return the system with just these rows, which must ascend and leave each state at least one."""
         return System(offsets(self.owners[rows], self.size), self.matrix[rows], self.ending[rows])
@@ -125,15 +140,33 @@ def factorise(system: System, rows: Ints, gamma: float) -> Any:
     try:
         return splu(matrix, order, diag_pivot_thresh=0, relax=1, panel_size=4, options={"SymmetricMode": True})
     except RuntimeError as error:
-        raise ValueError(
-            f"At gamma {gamma}, some episodes last too long for floating point to add up. Use a lower gamma."
-        ) from error
+        raise _too_long(gamma) from error
+
+
+def _too_long(gamma: float) -> ValueError:
+    return ValueError(f"At gamma {gamma}, some episodes last too long for floating point to add up. Use a lower gamma.")
+
+
+def _banded_solver(system: System, rows: Ints, gamma: float) -> Callable[[Floats], Floats]:
+    """Factorise the transpose as a band. Its diagonal dominates each column, so LAPACK has no rows to swap."""
+    from scipy.linalg import lapack
+
+    chain, band = system.matrix[rows], system.band
+    sources, diagonals = owners(chain.indptr), np.zeros((3 * band + 1, system.size), order="F")
+    diagonals[2 * band + chain.indices - sources, sources] = -gamma * chain.data
+    diagonals[2 * band] += 1
+    factors, pivots, singular = lapack.dgbtrf(diagonals, band, band, overwrite_ab=True)
+    if singular:
+        raise _too_long(gamma)
+    return lambda rewards: lapack.dgbtrs(factors, band, band, rewards, pivots, trans=1)[0]
 
 
 def linear_solver(system: System, rows: Ints, gamma: float) -> Callable[[Floats], Floats]:
     """Return a function from the rewards of these rows, one for each state, to the values of always taking them."""
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
+    if system.size > 500 and system.band:
+        return _banded_solver(system, rows, gamma)
     if system.size <= 500 or system.is_local:
         return partial(factorise(system, rows, gamma).solve, trans="T")
     chain = system.matrix[rows]

@@ -88,7 +88,7 @@ class Breakpoints(Sequence[Breakpoint]):
 
     def table(self, most_changes: int = 3, most: int | None = None) -> Table:
         """Return one row for each of the first `most` breakpoints, or for all, with the first few of its changes."""
-        rows = [(f"{point.gamma:.10f}", f"{point.error:.0e}", point.summary(most_changes)) for point in self[:most]]
+        rows = [(_digits(point.gamma), f"{point.error:.0e}", point.summary(most_changes)) for point in self[:most]]
         return Table(("gamma", "error", "best actions, below -> above"), rows)
 
     def summary(self) -> str:
@@ -99,7 +99,7 @@ class Breakpoints(Sequence[Breakpoint]):
         how = (
             "Exact arithmetic covered every gamma between 0 and 1"
             if high == 1
-            else f"The search covered gamma from {low:f} to {high:f}"
+            else f"The search covered gamma from {low:.0e} to 1 - {1 - high:.0e}".replace("e-0", "e-")
         )
         return f"{count}{felt}. {how}."
 
@@ -127,6 +127,11 @@ class Breakpoints(Sequence[Breakpoint]):
         return self.table()._repr_html_()
 
 
+def _digits(gamma: float) -> str:
+    """Show a gamma to ten decimals, or to more where those would not tell it from 0 or 1."""
+    return f"{gamma:.6e}" if gamma < 1e-4 else f"{gamma:.10f}" if gamma < 1 - 1e-6 else f"{gamma:.16f}"
+
+
 def breakpoints(
     mdp: MDP,
     *,
@@ -137,8 +142,8 @@ def breakpoints(
 ) -> Breakpoints:
     """Return every gamma at which no one policy is optimal, in all states, on both sides.
 
-    In floating point the search covers 1e-6 to 1 - 1e-6, and finds each gamma beyond which some action gains more than
-    `tol` times the size of the rewards and values involved, however narrow the interval in which it does.
+    In floating point the search covers 1e-12 to 1 - 1e-9, and finds each gamma beyond which some action gains more
+    than `tol` times the size of the rewards and values involved, however narrow the interval in which it does.
 
     Args:
         start: keep only the breakpoints that change the best behaviour from this state, or with True from the model's

@@ -44,7 +44,8 @@ def lambda_returns(s: Sweep) -> None:
 def gae(s: Sweep) -> None:
     """The lambda return, and how far it lies above the value."""
     step = settle(s)
-    target = s.keep("targets", s.where(step.live, _lambda_return(s, step), 0.0))
+    target = _lambda_return(s, step)
+    _give(s, step, "targets", target)
     _give(s, step, "advantages", target - step.value)
 
 

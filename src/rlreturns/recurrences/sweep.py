@@ -80,11 +80,6 @@ class Sweep(ABC):
             return yes if condition else no
         return self.select(condition, yes, no)
 
-    def keep(self, name: str, value: Value) -> Value:
-        """Write an array, and return it. The pass's other outputs must follow from it, with no use of any scan."""
-        self.write(name, value)
-        return value
-
     @abstractmethod
     def select(self, condition: Value, yes: Value, no: Value) -> Value:
         """`where` for a condition that is not a plain bool."""

@@ -71,8 +71,9 @@ def remove(shelf: Shelf, settings: Settings) -> dict[str, Any]:
 def audit(shelf: Shelf, settings: Settings) -> dict[str, Any]:
     """For each log, how it was read, what is doubtful in it, and why it is left out if it is."""
     gamma, options, files = settings.fraction("gamma", "Gamma"), logs.read_options(settings), []
+    problems = logs.problems(shelf, settings)
     for log in shelf.logs:
-        problem, found = logs.problem(log, options), logs.audit(log, options, gamma)
+        problem, found = problems.get(log), logs.audit(log, options, gamma)
         notes, findings = ((), ()) if isinstance(found, str) else (found.summary.notes, found.findings)
         files.append(
             {
@@ -87,12 +88,12 @@ def audit(shelf: Shelf, settings: Settings) -> dict[str, Any]:
     return {"files": files}
 
 
-def _judged(episodes: Episodes, gamma: float) -> tuple[Evaluation, list[str]]:
+def _judged(episodes: Episodes, gamma: float, grouping: dict[str, Any]) -> tuple[Evaluation, list[str]]:
     try:
-        return compare(episodes, gamma=gamma), []
+        return compare(episodes, gamma=gamma, **grouping), []
     except ValueError as refusal:
-        result = evaluate(episodes, gamma=gamma)
-        alone = "To compare policies, add a log for each, or name the column that tells them apart under --policy."
+        result = evaluate(episodes, gamma=gamma, **grouping)
+        alone = "To compare policies, add a log for each, or name the column that tells them apart under --by."
         return result, [str(refusal) if result.policies[1:] else alone]
 
 
@@ -112,7 +113,7 @@ def policies(shelf: Shelf, settings: Settings) -> dict[str, Any]:
     try:
         if (episodes := logs.chosen(shelf, settings)) is None:
             return {"blocks": [], "crossovers": []}
-        result, remarks = _judged(episodes, gamma)
+        result, remarks = _judged(episodes, gamma, logs.grouping(settings))
     except ValueError as error:  # This is about the logs, so it takes the place of their figures.
         return {"blocks": [_block(shelf.without_copies(str(error)))], "crossovers": []}
     flips = foremost(getattr(result, "flips", []))
@@ -163,7 +164,7 @@ def _visible(*series: np.ndarray) -> np.ndarray:
 
 def _steps(one: Episodes, gamma: float) -> dict[str, Any]:
     if one.totals_only or not len(one.rewards):
-        return {"steps": [], "caption": "This log does not hold the reward of each step."}
+        return {"steps": [], "caption": "A chosen log holds only totals, so no steps are shown."}
     returns = one.step_returns(gamma)
     unseen = f"{one.tail_weights(gamma)[0]:.3g}"
     captions = {

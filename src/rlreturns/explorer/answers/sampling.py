@@ -18,7 +18,6 @@ LONGEST = 500  # Steps in an episode.
 _FRAMES = np.union1d(np.arange(1, 21), np.geomspace(20, EPISODES, 50).round()).astype(int).tolist()
 _LESSONS = np.unique(np.geomspace(1, 1000, 45).round().astype(int))  # Episodes after which the learners are shown.
 _FALLING = 6  # Of the episodes that one frame adds, at most this many are drawn as they drop.
-_SHOWN_MOVES = 150
 
 
 class _Experiment(NamedTuple):
@@ -65,11 +64,13 @@ def episodes(settings: Settings) -> dict[str, Any]:
             **{name: getattr(running, name)[index] for name in ("mean", "low", "high")},
             "counts": np.bincount(bins[:count], minlength=len(edges) - 1),
             "fresh": bins[before:count][-_FALLING:],
-            "path": paths[index][:_SHOWN_MOVES],
+            "path": paths[index],
         }
         for index, (before, count) in enumerate(pairwise([0, *_FRAMES]))
     ]
     remark = "The exact value is solved from the model. A 95% interval is meant to miss it one time in twenty."
+    if np.ptp(returns) == 0:
+        remark = "Every episode has earned the same return. Raise the slip, or pick random moves, to see them scatter."
     if cut:
         remark += f" {cut:,} episodes were cut at {LONGEST} steps, so the exact value is that of {LONGEST} steps too."
     drawn = {"world": outline(world), "moves": moves, "edges": edges, "frames": frames}

@@ -144,6 +144,16 @@ def world(settings: Settings) -> dict[str, Any]:
     return answer | {"policies": [_best(painted, best, [])]}
 
 
+def cell(settings: Settings) -> dict[str, Any]:
+    """Why a cell's arrow points where it does: what each move is worth there, with the best moves after it."""
+    painted, gamma = read_world(settings), settings.fraction("gamma", "Gamma")
+    number = settings.whole("cell", "Cell", 0, painted.grid.kinds.size - 1)
+    name, kind = painted.name(number), painted.grid.kinds.flat[number]
+    if kind in ("wall", "prize"):
+        return {"text": f"{name.capitalize()} is a {kind}, with no move to choose."}
+    return {"text": f"In {name} at γ = {gamma:.6g}, {painted.worths(painted.solve(gamma), number, 4)}."}
+
+
 def _mark(world: World, point: Any) -> dict[str, Any]:
     turns = defaultdict(list)
     for change in point.changes:
@@ -167,7 +177,8 @@ def _mark(world: World, point: Any) -> dict[str, Any]:
 def _changes(world: World, felt: bool) -> dict[str, Any]:
     marks = [_mark(world, point) for point in breakpoints(world.mdp, start=felt or None)]
     count = "1 breakpoint" if len(marks) == 1 else f"{len(marks):,} breakpoints"
-    summary = f"{count}, as γ rises. Point at one to find its cells." if marks else "One policy is best at every γ."
+    none = "From the start, one policy is best at every γ." if felt else "One policy is best at every γ."
+    summary = f"{count}, as γ rises. Point at one to find its cells." if marks else none
     return {"breakpoints": marks, "summary": summary}
 
 

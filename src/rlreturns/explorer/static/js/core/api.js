@@ -21,7 +21,8 @@ export async function post(path, body = {}) {
  * Return a function that asks `path` and passes the answer to `draw`, unless a newer one has been drawn already.
  *
  * While a question is out, only the newest of those that follow is kept. It goes when the answer comes, or after
- * `patience` milliseconds if that is sooner. `busy` is an element to mark while its content is out of date.
+ * `patience` milliseconds if that is sooner. `busy` is an element whose figures fade while they are out of date:
+ * during a long wait, and after a refusal.
  */
 export function channel(path, signal, draw, { patience = 200, busy, refused } = {}) {
   let asked = 0;
@@ -53,6 +54,7 @@ export function channel(path, signal, draw, { patience = 200, busy, refused } = 
     release();
     if (ticket < drawn || signal.aborted) return;
     drawn = ticket;
+    busy?.classList.toggle("refused", outcome instanceof Error);
     if (outcome instanceof Error) (refused ?? ((text) => showMessage(path, text)))(outcome.message);
     else {
       showMessage(path, null);

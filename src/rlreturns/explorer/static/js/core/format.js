@@ -13,11 +13,10 @@ export function number(value, digits = 4) {
 /** As `number`, but short enough for a bar or a cell. */
 export function brief(value, digits = 3) {
   const size = Math.abs(value);
-  return number(value, size < 1e-3 || size >= 1e6 ? 1 : size < 0.1 ? digits - 1 : digits);
+  return number(value, size < 0.1 || size >= 1e6 ? Math.max(2, digits - 1) : digits);
 }
 
-export const count = (value, noun, plural = `${noun}s`) =>
-  `${value.toLocaleString("en")} ${value === 1 ? noun : plural}`;
+export const count = (value, noun) => `${value.toLocaleString("en")} ${noun}${value === 1 ? "" : "s"}`;
 
 export const percent = (share) => `${share * 100}%`;
 

@@ -20,13 +20,14 @@ export class Store {
   #defaults;
   #onSave;
   #watchers = [];
-  #saved = {};
+  #saved;
   #closing = new AbortController();
   #timer;
 
   constructor(view, defaults, state, onSave) {
     this.view = view;
     this.state = Object.fromEntries(Object.entries(defaults).map(([name, text]) => [name, state[name] ?? text]));
+    this.#saved = { ...this.state };
     this.#defaults = defaults;
     this.#onSave = onSave;
   }
@@ -63,7 +64,7 @@ export class Store {
     // A slow answer may vouch for state that has changed since.
     for (const [name, text] of Object.entries(good)) if (text === this.state[name]) this.#saved[name] = text;
     const changed = Object.keys(this.#defaults)
-      .map((name) => [name, this.#saved[name] ?? this.state[name]])
+      .map((name) => [name, this.#saved[name]])
       .filter(([name, text]) => text !== this.#defaults[name]);
     const hash = address(this.view, changed);
     this.#onSave(hash);

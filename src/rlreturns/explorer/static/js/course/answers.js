@@ -4,7 +4,7 @@ import { button, h, note, put, rove, row } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { textInput } from "../parts/controls.js";
 import { MOVES } from "../parts/map-canvas.js";
-import { critter, trail } from "../parts/trails.js";
+import { showWalk } from "../parts/trails.js";
 
 const words = (text) => text?.split(" ").filter(Boolean) ?? [];
 
@@ -100,7 +100,7 @@ function steer(question, stage, submit, given) {
   stage.ready.then(({ world, maps: [map] }) => {
     let path = given ? words(given).map(Number) : [world.start];
     const arrived = () => world.kinds[path.at(-1)] === "prize";
-    const show = () => put(map.overlay, trail(map, path, "fox"), critter(map, "fox", path.at(-1)));
+    const show = () => showWalk(map, "tortoise", path, arrived());
     const neighbour = ([down, right]) => {
       const column = (path.at(-1) % world.columns) + right;
       return column >= 0 && column < world.columns ? path.at(-1) + down * world.columns + right : -1;

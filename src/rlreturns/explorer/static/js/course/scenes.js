@@ -18,7 +18,7 @@ const captioned = (title, remark, ...children) =>
 
 // Each of these fills the stage, and returns the path to ask and `draw(answer, revealed)`.
 
-function streams(stage, { names }, question) {
+function streams(stage, { names, known }, question) {
   const sliding = question.kind === "gamma";
   const slider = gammaSlider(stage.store);
   const figures = names.map(() => streamFigure());
@@ -32,14 +32,19 @@ function streams(stage, { names }, question) {
   stage.classList.add(`asks-${question.kind}`);
   const score = h("p", { class: "verdict" });
   put(stage, sliding && h("div", { class: "dock" }, slider, score), pair, sliding && curves);
+  let tied = !sliding;
   const draw = (answer, revealed) => {
+    if (revealed && !tied) {
+      tied = true; // An answer to two decimals is right, and the figure then goes to the exact tie.
+      stage.store.set({ gamma: number(answer.crossovers[0].gamma, 6) });
+    }
     const ranges = sharedRanges(answer.streams);
     answer.streams.forEach((stream, i) => {
       // Until then, even the size of what follows an endless stream would give the answer away.
       const hidden = !revealed && stream.ending === "repeats";
       const shown = hidden ? { ...stream, tail: null } : stream;
-      figures[i].draw(shown, revealed ? answer.half_life : null, hidden ? sharedRanges([shown]) : ranges);
-      put(totals[i], revealed || sliding ? number(stream.total) : "?");
+      figures[i].draw(shown, revealed && question.kind === "bar" ? answer.half_life : null, hidden ? sharedRanges([shown]) : ranges);
+      put(totals[i], revealed || sliding || known ? number(stream.total) : "?");
     });
     put(score, answer.streams.map(({ total }, i) => `${names[i]}: ${number(total)}`).join("  ·  "));
     curves.hidden = !revealed;
@@ -113,11 +118,8 @@ function race(stage, { names }) {
     const onFinish = () => revealed && runners.forEach(({ text }, index) => put(results[index], text));
     map.draw(world);
     stop?.();
-    stop = runRace(
-      map,
-      runners.map(({ path }) => (revealed ? path : path.slice(0, 1))),
-      { onFinish },
-    );
+    const paths = runners.map(({ path }) => (revealed ? path : path.slice(0, 1)));
+    stop = runRace(map, paths, onFinish);
   };
   return ["race", draw];
 }
@@ -140,9 +142,10 @@ function episodes(stage, { names, known }) {
   const draw = (next, revealed) => {
     answer = next;
     controls.hidden = !revealed;
-    stage.store.set({ frame: revealed ? "" : answer.frames.findIndex((frame) => frame.episodes >= known) });
+    const asked = answer.frames.findIndex((frame) => frame.episodes >= known);
+    stage.store.set({ frame: revealed ? "" : asked });
     controls.load(answer.frames.length);
-    if (revealed) controls.play();
+    if (revealed) controls.play(asked);
   };
   return ["episodes", draw];
 }

@@ -23,4 +23,12 @@ export function table({ header, rows, words }) {
   return h("div", { class: "scroll", tabindex: 0 }, element);
 }
 
-export const block = (one) => (one.heading ? h("h3", {}, one.heading) : one.header ? table(one) : note(one.text));
+/** One section for each heading, so that small tables can stand side by side. */
+export function sections(blocks) {
+  const made = [];
+  for (const one of blocks) {
+    if (one.heading || !made.length) made.push(h("section", { class: "stack tight" }));
+    made.at(-1).append(one.heading ? h("h3", {}, one.heading) : one.header ? table(one) : note(one.text));
+  }
+  return made;
+}

@@ -16,31 +16,21 @@ export function bind(store, name, input) {
 export const textInput = (attributes) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: "false", ...attributes });
 
-export const textField = (store, name, label, attributes) =>
-  labelled(label, bind(store, name, textInput({ name, ...attributes })), "wide");
+export const textField = (store, name, label, kind) => labelled(label, bind(store, name, textInput({ name })), kind);
 
-export const numberField = (store, name, label) => labelled(label, bind(store, name, textInput({ name })), "narrow");
+export const numberField = (store, name, label) => textField(store, name, label, "narrow");
 
-export function rangeField(store, name, label, { max = 1, step = 0.05 } = {}) {
+export function rangeField(store, name, label) {
   const shown = h("b", { "aria-hidden": "true" });
   store.watch([name], (state) => put(shown, state[name]));
-  const input = h("input", { type: "range", name, min: 0, max, step, "aria-label": label });
+  const input = h("input", { type: "range", name, min: 0, max: 1, step: 0.05, "aria-label": label });
   return labelled([label, " ", shown], bind(store, name, input));
 }
 
-/** A drop-down. `options` is a list of [value, label], and `.offer(options)` replaces it. */
+/** A drop-down. `options` is a list of [value, label]. */
 export function selectField(store, name, label, options) {
-  const select = bind(store, name, h("select", { name, "aria-label": label }));
-  const field = labelled(label, select);
-  field.offer = (offered) => {
-    put(
-      select,
-      offered.map(([value, text]) => h("option", { value }, text)),
-    );
-    select.value = store.state[name];
-  };
-  field.offer(options);
-  return field;
+  const offered = options.map(([value, text]) => h("option", { value }, text));
+  return labelled(label, bind(store, name, h("select", { name, "aria-label": label }, offered)));
 }
 
 /** Radio buttons, drawn as one switch. */
@@ -61,7 +51,11 @@ export function checkField(store, name, label) {
 
 /** Buttons that each set several pieces of state. One stays pressed while the pieces in `identity` are its own. */
 export function presetButtons(store, presets, identity) {
-  const buttons = presets.map(({ title, state }) => button(title, () => store.set(state), { class: "chip" }));
+  const choose = (state) => {
+    history.pushState(null, "", location.hash); // So that the browser's Back restores what the preset replaces.
+    store.set(state);
+  };
+  const buttons = presets.map(({ title, state }) => button(title, () => choose(state), { class: "chip" }));
   store.watch(identity, (now) =>
     presets.forEach(({ state }, index) => {
       buttons[index].ariaPressed = identity.every((name) => state[name] === now[name]);

@@ -21,10 +21,13 @@ const interval =
   ({ mean, low, high }) =>
   (x, y) => {
     const top = y.to + 26;
+    const side = x(mean) > (x.from + x.to) / 2 ? -1 : 1;
+    const words = { x: x(mean) + 9 * side, y: top + 17, "text-anchor": side < 0 ? "end" : "start" };
     const whiskers = low != null && `M${x(low)} ${top - 5}v10m0 -5H${x(high)}m0 -5v10`;
     return [
       whiskers && svg("path", { d: whiskers, class: "line first" }),
       svg("circle", { cx: x(mean), cy: top, r: 5, class: "dot first" }),
+      svg("text", { ...words, class: "said first" }, `mean ${number(mean)}`),
     ];
   };
 
@@ -54,7 +57,7 @@ export function samplingFigures(height = 280) {
     const tallest = Math.max(5, ...frame.counts);
     plot.draw({
       x: { domain: extent([edges[0], edges.at(-1), exact], 0.03), label: "observed return" },
-      y: { domain: [0, tallest * 1.25], label: "episodes", whole: true },
+      y: { domain: [0, tallest * 1.4], label: "episodes", whole: true },
       marks: [
         bins(edges, frame.counts),
         upright(exact, "exact", `exact ${number(exact)}`),

@@ -30,10 +30,10 @@ function describe(cell, name, kind, prize, value, moves, marked) {
 /**
  * An element with `.draw(world, {values, moves, marked, scale})`. All are lists with one entry for each cell, in
  * reading order, but `marked`, which lists cell numbers. `onPick(cell)` is called for a click, Enter or Space, and
- * with `drag` for each cell that a held pointer enters. `onMove(move)` takes over the arrow keys, and `rulers`
- * numbers the rows and columns.
+ * with `drag` for each cell that a held pointer enters. `onPoint(cell)` is called for the cell under the pointer or the
+ * focus. `onMove(move)` takes over the arrow keys, and `rulers` numbers the rows and columns.
  */
-export function worldMap(label, { onPick, onMove, drag = false, rulers = false } = {}) {
+export function worldMap(label, { onPick, onPoint, onMove, drag = false, rulers = false } = {}) {
   const grid = h("div", {
     class: `cells ${drag ? "paintable" : onPick ? "tappable" : ""}`,
     role: "grid",
@@ -67,7 +67,6 @@ export function worldMap(label, { onPick, onMove, drag = false, rulers = false }
 
   element.overlay = overlay;
   element.centre = (cell) => [(cell % columns) + 0.5, Math.floor(cell / columns) + 0.5];
-  element.focusCell = (cell) => rove(cells, cells[cell]);
   element.spotlight = (lit) => cells.forEach((cell, index) => cell.toggleAttribute("data-lit", lit.includes(index)));
   element.draw = (world, { values, moves, marked = [], scale = strongest(values ?? []) } = {}) => {
     if (world.rows !== rows || world.columns !== columns) layOut(world);
@@ -80,7 +79,9 @@ export function worldMap(label, { onPick, onMove, drag = false, rulers = false }
 
   const cellOf = (target) => cells.indexOf(target?.closest(".cell"));
   // Only the cell under the pointer gets a title: changing one restyles its element, which is slow for hundreds.
-  grid.addEventListener("pointermove", ({ target }) => cellOf(target) >= 0 && (target.title = target.ariaLabel));
+  const point = onPoint ?? ((cell) => (cells[cell].title = cells[cell].ariaLabel));
+  for (const type of ["pointerover", "focusin"])
+    grid.addEventListener(type, ({ target }) => cellOf(target) >= 0 && point(cellOf(target)));
   grid.addEventListener("keydown", (event) => {
     const [index, move] = [cellOf(event.target), moveOfKey(event)];
     if (!move && event.key !== "Enter" && event.key !== " ") return;
@@ -90,13 +91,13 @@ export function worldMap(label, { onPick, onMove, drag = false, rulers = false }
     else {
       const [down, right] = MOVES[move];
       const column = (index % columns) + right;
-      if (column >= 0 && column < columns) element.focusCell(index + down * columns + right);
+      if (column >= 0 && column < columns) rove(cells, cells[index + down * columns + right]);
     }
   });
   if (drag) paintByDragging(grid, (x, y) => cellOf(document.elementFromPoint(x, y)), onPick);
   grid.addEventListener("click", (event) => {
     if (cellOf(event.target) < 0) return;
-    element.focusCell(cellOf(event.target));
+    rove(cells, cells[cellOf(event.target)]);
     onPick?.(cellOf(event.target));
   });
   return element;

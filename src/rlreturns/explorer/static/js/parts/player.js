@@ -5,7 +5,7 @@ import { clamp } from "../core/format.js";
 
 /**
  * Calls `show(frame, playing)` for the frame in the store's piece `name`, where "" stands for the last one.
- * The element has `.load(count)`, for when there are new frames, and `.play()`.
+ * The element has `.load(count)`, for when there are new frames, and `.play(from)`.
  */
 export function player(store, name, label, show, pause = () => 90) {
   let last = -1;
@@ -44,9 +44,9 @@ export function player(store, name, label, show, pause = () => 90) {
     last = count - 1;
     redraw();
   };
-  element.play = () => {
+  element.play = (from = 0) => {
     clearTimeout(timer);
-    if (!prefersStillness()) play(0);
+    if (!prefersStillness()) play(from);
   };
   return element;
 }

@@ -33,7 +33,7 @@ export function streamFigure(onEdit) {
     { class: "stream" },
     part("rewards", null, "Rewards", onEdit && "drag them"),
     part("weights", "×", "Weights", ["γ", h("sup", {}, "step")]),
-    part("contributions", "=", "Contributions", "they add up to the return"),
+    part("contributions", "=", "Contributions", "pale: before discounting"),
     steps,
   );
   const dragging = onEdit && dragRewards(rows.rewards, onEdit);

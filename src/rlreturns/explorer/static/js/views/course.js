@@ -102,7 +102,7 @@ function build(store, { steps }) {
   const place = () => Math.max(0, ids.indexOf(store.state.step));
   const go = (step) => step && store.set({ step });
   const move = (by) => go(ids[place() + by]);
-  const dots = steps.map(({ id }) => button("", () => go(id), { class: "stop" }));
+  const dots = steps.map(({ id }, index) => button(`${index + 1}`, () => go(id), { class: "stop" }));
   const [back, forward] = [
     button("←", () => move(-1), { "aria-label": "Previous step" }),
     button("→", () => move(1), { "aria-label": "Next step" }),
@@ -113,7 +113,6 @@ function build(store, { steps }) {
   function showProgress() {
     const done = progress();
     steps.forEach(({ id, title }, index) => {
-      put(dots[index], id in done ? "✓" : `${index + 1}`);
       dots[index].classList.toggle("done", id in done);
       dots[index].ariaLabel = dots[index].title = `Step ${index + 1}: ${title}${id in done ? " (answered)" : ""}`;
       dots[index].ariaCurrent = index === place() ? "step" : null;

@@ -58,7 +58,7 @@ export function dropZone(store, { limits, options }, reload) {
     h(
       "details",
       { open: options.some(({ name }) => store.state[name]) },
-      h("summary", {}, "Name the columns, if a guess is wrong"),
+      h("summary", {}, "Name the columns, or group the episodes another way"),
       h("div", { class: "row fields" }, options.toSorted((a, b) => b.kind.localeCompare(a.kind)).map(field)),
     ),
   ];

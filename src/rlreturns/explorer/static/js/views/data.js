@@ -2,7 +2,7 @@
 
 import { follow, post } from "../core/api.js";
 import { card, h, intro, put } from "../core/dom.js";
-import { block } from "../parts/blocks.js";
+import { sections } from "../parts/blocks.js";
 import { gammaSlider } from "../parts/gamma.js";
 import { plot } from "../parts/plot.js";
 import { episodeCard } from "./data-episode.js";
@@ -18,7 +18,7 @@ const defaults = ({ options }) => ({
 function policiesCard(store, slider) {
   const curves = plot("Each policy's value at every gamma", store.signal);
   const spread = plot("The spread of each policy's returns", store.signal);
-  const blocks = h("div", { class: "stack tight blocks" });
+  const blocks = h("div", { class: "blocks" });
   const element = card("Policies over gamma", h("div", { class: "pair" }, curves, spread), blocks);
   element.hidden = true;
   element.draw = (answer) => {
@@ -26,7 +26,7 @@ function policiesCard(store, slider) {
     slider.mark(answer.crossovers);
     curves.draw(answer.curves, answer.config);
     spread.draw(answer.spread, answer.config);
-    put(blocks, answer.blocks.map(block));
+    put(blocks, sections(answer.blocks));
   };
   return element;
 }
@@ -38,10 +38,12 @@ function build(store, content) {
   const dock = h("div", { class: "dock", hidden: true }, slider);
   const [audit, policies, episode] = [auditCard(store, reload), policiesCard(store, slider), episodeCard(store)];
   const names = ["gamma", "skip", "changes", ...content.options.map(({ name }) => name)];
+  const [drop, options] = dropZone(store, content, reload);
   const slow = (busy) => ({ busy, patience: 3000 });
 
   const drawAudit = (answer) => {
     dock.hidden = !answer.files.length;
+    drop.classList.toggle("filled", !dock.hidden);
     audit.draw(answer.files);
   };
   const drawEpisode = (answer) => {
@@ -57,7 +59,8 @@ function build(store, content) {
       "What does γ do to your logs?",
       "Check their episode boundaries, look at each episode, and see where one policy overtakes another. Nothing leaves this computer.",
     ),
-    ...dropZone(store, content, reload),
+    drop,
+    options,
     dock,
     audit,
     policies,

@@ -10,7 +10,7 @@ import { gammaSlider } from "../parts/gamma.js";
 import { samplingFigures } from "../parts/histogram.js";
 import { strongest, worldMap } from "../parts/map.js";
 import { player } from "../parts/player.js";
-import { critter, trail } from "../parts/trails.js";
+import { showWalk } from "../parts/trails.js";
 
 const POLICIES = [
   ["best", "The best"],
@@ -32,9 +32,8 @@ function samplingCard(store, slider) {
   let wanted = !store.state.frame;
 
   const show = (index, moved) => {
-    const { path } = answer.frames[index];
     figures.draw(answer, index, moved);
-    put(map.overlay, trail(map, path, "fox"), critter(map, "fox", path.at(-1)));
+    showWalk(map, "fox", answer.frames[index].path);
   };
   // The first few episodes come slowly enough to follow one by one.
   const controls = player(store, "frame", "Episodes", show, (index) => Math.max(70, 520 - 45 * index));

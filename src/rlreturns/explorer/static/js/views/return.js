@@ -48,7 +48,7 @@ function passPanel(store, name) {
   const finish = button("Show all", () => store.set({ [name]: "" }), { class: "quiet" });
   const redraw = () => {
     if (shown) pass.draw(shown.stream, shown.gamma, done());
-    put(step, done() === length() ? "Step through it" : "← One step back");
+    put(step, done() === length() ? "Step through it" : `← Work out step ${length() - done() - 1}`);
     finish.hidden = done() === length();
   };
   store.watch([name], (state) => {
@@ -97,9 +97,13 @@ function build(store) {
   const panels = [streamPanel(store, "a"), streamPanel(store, "b")];
   const curves = returnCurves(250);
   const verdict = h("p", { class: "verdict" });
-  const ties = h("ul", { class: "ties" });
-  const limits = note();
-  const pair = h("div", { class: "pair" }, panels);
+  const [ties, limits] = [note(), note()];
+  const figures = h(
+    "div",
+    { class: "stack" },
+    h("div", { class: "pair" }, panels),
+    card("The return at every gamma", curves, ties),
+  );
 
   const draw = (answer) => {
     const ranges = sharedRanges(answer.streams);
@@ -108,20 +112,12 @@ function build(store) {
     slider.mark(answer.crossovers);
     curves.draw(answer, ["A", "B"]);
     put(verdict, answer.verdict);
-    put(
-      ties,
-      answer.crossovers.map((mark) => h("li", {}, mark.text)),
-    );
+    put(ties, answer.crossovers.map((mark) => mark.text).join(" "));
     put(limits, answer.limits);
   };
   store.watch(["second"], ({ second }) => (panels[1].hidden = !second));
-  follow(
-    store,
-    Object.keys(DEFAULTS).filter((name) => !name.endsWith("_pass")),
-    "return",
-    draw,
-    { busy: pair },
-  );
+  const asked = Object.keys(DEFAULTS).filter((name) => !name.endsWith("_pass"));
+  follow(store, asked, "return", draw, { busy: figures });
 
   return [
     intro(
@@ -134,8 +130,7 @@ function build(store) {
       checkField(store, "second", "Second sequence"),
     ),
     h("div", { class: "dock" }, slider, verdict),
-    pair,
-    card("The return at every gamma", curves, ties),
+    figures,
     limits,
   ];
 }

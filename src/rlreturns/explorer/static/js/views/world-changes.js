@@ -76,7 +76,7 @@ export function changesPanel(store, slider, map) {
     card: card(
       "Where the best policy changes",
       summary,
-      checkField(store, "felt", "Only those felt from the start"),
+      checkField(store, "felt", "Only those that matter from the start"),
       list,
     ),
     at(next) {

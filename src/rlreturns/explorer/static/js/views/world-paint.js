@@ -2,6 +2,7 @@
 
 import { button, h, note, put, row } from "../core/dom.js";
 import { showMessage } from "../core/messages.js";
+import { worldOf } from "../core/worlds.js";
 import { bind, numberField, rangeField, selectField, switchField } from "../parts/controls.js";
 
 const BRUSHES = [
@@ -21,6 +22,12 @@ const PAY = [
 
 export function paintTools(store, { side }) {
   let tokens = []; // The map being painted. It may be a few strokes ahead of the one on show.
+  const worlds = []; // Each world that has been on show, the present one last.
+  const isPresent = (state) => JSON.stringify(worldOf(state)) === JSON.stringify(worlds.at(-1));
+  const undo = button("Undo", () => {
+    if (isPresent(store.state) && worlds.length > 1) worlds.pop();
+    store.set(worlds.at(-1) ?? {});
+  });
   const commit = (next) => {
     tokens = next;
     store.set({ map: tokens.map((line) => line.join(" ")).join("\n") });
@@ -70,9 +77,11 @@ export function paintTools(store, { side }) {
     accept(world, settings) {
       if (settings.map !== store.state.map) return;
       tokens = world.tokens;
+      if (!isPresent(settings)) worlds.push(worldOf(settings));
+      undo.ariaDisabled = worlds.length < 2;
       steppers.forEach((one) => one.refresh());
     },
-    palette: row(switchField(store, "brush", "Brush", brushes, "palette"), prize),
+    palette: row(switchField(store, "brush", "Brush", brushes, "palette"), prize, undo),
     rules: [
       h(
         "div",

@@ -14,12 +14,8 @@ export function racePanel(store, map) {
 
   const draw = ({ runners }, settings) => {
     if (settings !== wanted) return;
-    const onFinish = () => runners.forEach(({ text }, index) => put(results[index], text));
-    stop = runRace(
-      map,
-      runners.map(({ path }) => path),
-      { onFinish },
-    );
+    const paths = runners.map(({ path }) => path);
+    stop = runRace(map, paths, () => runners.forEach(({ text }, index) => put(results[index], text)));
     map.scrollIntoView({ block: "nearest" });
     store.save(Object.fromEntries(CRITTERS.map((name) => [name, settings[name]])));
   };

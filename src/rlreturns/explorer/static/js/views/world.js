@@ -1,6 +1,6 @@
 // The World view: paint a gridworld, and see its best policy change with gamma.
 
-import { follow } from "../core/api.js";
+import { channel, follow } from "../core/api.js";
 import { card, h, intro, put, row } from "../core/dom.js";
 import { address } from "../core/store.js";
 import { loadWorlds, WORLD, worldOf } from "../core/worlds.js";
@@ -22,8 +22,21 @@ function defaults({ presets }) {
   return { ...presets[0].state, beside: "", other: "0.95", felt: "", ...critters, brush: "wall", prize: "5" };
 }
 
-function mapPanel(label, paint) {
-  const map = worldMap(label, { onPick: paint, drag: true, rulers: true });
+/** A line that says what each move is worth in the cell that was last pointed at. `.show()` renews it. */
+function moveReadout(store) {
+  const hint = "Point at a cell to see what each move from it is worth.";
+  const element = h("p", { class: "verdict readout" }, hint);
+  const ask = channel("cell", store.signal, ({ text }) => put(element, text), { refused: () => put(element, hint) });
+  let pointed;
+  element.show = (next = pointed) => {
+    pointed = next;
+    if (pointed) ask({ ...store.state, cell: `${pointed.cell}`, gamma: store.state[pointed.slider] });
+  };
+  return element;
+}
+
+function mapPanel(label, onPick, onPoint) {
+  const map = worldMap(label, { onPick, onPoint, drag: true, rulers: true });
   const [title, remark] = [h("b"), h("span")];
   const element = h("figure", { hidden: true }, h("figcaption", {}, title, remark), map);
   element.map = map;
@@ -41,7 +54,14 @@ function build(store, { presets, limits }) {
   const tools = paintTools(store, limits);
   const slider = gammaSlider(store);
   const other = gammaSlider(store, "other", "Second gamma");
-  const panels = ["The world", "The second map", "The third map"].map((label) => mapPanel(label, tools.paint));
+  const readout = moveReadout(store);
+  const point = (index) => (cell) => {
+    if (!index) readout.show({ cell, slider: "gamma" });
+    else if (store.state.beside === "gamma") readout.show({ cell, slider: "other" });
+  };
+  const panels = ["The world", "The second map", "The third map"].map((label, index) =>
+    mapPanel(label, tools.paint, point(index)),
+  );
   const changes = changesPanel(
     store,
     { mark: (points) => [slider, other].forEach((one) => one.mark(points)) },
@@ -53,7 +73,7 @@ function build(store, { presets, limits }) {
   const layout = h(
     "div",
     { class: "aside" },
-    card(null, tools.palette, maps, difference, tools.rules, sample),
+    card(null, tools.palette, maps, difference, readout, tools.rules, sample),
     h("div", { class: "stack" }, racePanel(store, panels[0].map), changes.card),
   );
 
@@ -69,6 +89,7 @@ function build(store, { presets, limits }) {
     if (answer.other) other.describe(answer.other);
     changes.at(answer.gamma);
     put(difference, answer.difference);
+    readout.show();
     sample.href = address("observed", { ...worldOf(settings), gamma: settings.gamma });
   };
   store.watch(["beside"], ({ beside }) => (other.hidden = beside !== "gamma"));
