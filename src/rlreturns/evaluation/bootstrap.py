@@ -57,8 +57,8 @@ def probability_of_improvement(
         resamples,
         len(flat_a) + len(flat_b),
     )
-    chance, *limits = _percentiles(float(np.mean(chances)), draws, alpha, min(a, b, key=lambda x: sum(map(len, x))))
-    return chance, *np.clip(limits, 0, 1).tolist()
+    chance, low, high = _percentiles(float(np.mean(chances)), draws, alpha, min(a, b, key=lambda x: sum(map(len, x))))
+    return chance, float(np.maximum(low, 0)), float(np.minimum(high, 1))
 
 
 def _sorted_within_tasks(scores: Sequence[Floats]) -> tuple[Floats, Any]:

@@ -68,7 +68,7 @@ class Roles:
 def split(source: Any, roles: Roles, options: Mapping[str, Any], *, most: int) -> list[Group]:
     """Return at most `most` policies, in the natural order of their names."""
     given = sources.by_policy(source)
-    groups = []
+    groups: list[Group] = []
     for key, part in (given or {None: source}).items():
         log = sources.load(part, roles.columns, options)
         if not len(log):
