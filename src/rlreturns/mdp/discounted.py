@@ -10,7 +10,7 @@ from rlreturns.mdp.iteration import converge
 from rlreturns.mdp.system import EPS, Flags, Floats, Ints, System
 
 THOROUGH = 2500
-"""Up to this many states, with up to 100 times as many transitions, values converge as far as floating point goes, whatever the tolerance."""
+"""Up to this many states and 100 times as many transitions, values converge fully, whatever the tolerance."""
 
 
 class Problem(NamedTuple):
