@@ -1,6 +1,7 @@
 """Small logs in the dialect of each program, and two written by the programs themselves."""
 
 import bz2
+import gc
 import json
 
 import gymnasium as gym
@@ -28,7 +29,7 @@ def play(env, episodes):
     return [rewards for rewards, _ in played], "".join(end for _, end in played)
 
 
-@pytest.mark.filterwarnings("ignore:`.*` is set to None")
+@pytest.mark.filterwarnings("ignore:`.*` is set to None", "ignore:env_spec is not", "ignore::ResourceWarning")
 @pytest.mark.parametrize("storage", ["hdf5", "arrow", "parquet"])
 def test_a_dataset_that_minari_wrote(tmp_path, monkeypatch, cli, storage):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
@@ -38,6 +39,8 @@ def test_a_dataset_that_minari_wrote(tmp_path, monkeypatch, cli, storage):
     env = minari.DataCollector(paying, data_format=storage)
     wanted, endings = play(env, 12)
     env.create_dataset("cartpole/random-v0", eval_env=gym.make("CartPole-v1"))
+    del env
+    gc.collect()  # The collector's temporary folder warns as it goes, which would otherwise fail some later test.
     assert set(endings) == {"T", "C"}
     for folder in (tmp_path / "datasets/cartpole/random-v0/data", tmp_path / "datasets/cartpole/random-v0"):
         episodes = rr.read_episodes(folder)

@@ -26,7 +26,7 @@ def _backward(terms: Floats, discounts: float | Floats, last: Bools) -> Floats:
 
 
 def _by_doubling(sums: Floats, weights: Floats) -> Floats:
-    """Scan finite terms in NumPy, so that a small log waits neither for Numba's import nor for its first compilation."""
+    """Scan finite terms in NumPy, so that a small log waits neither for importing Numba nor for compiling."""
     reach = 1
     with np.errstate(all="ignore"):
         while weights.any():
