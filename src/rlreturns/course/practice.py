@@ -5,7 +5,7 @@ import inspect
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlreturns.diagnosis import Finding, verify
+from rlreturns.diagnosis import Counterexample, verify
 from rlreturns.diagnosis.loading import function_in, loaded
 from rlreturns.files.atomic import replacing
 
@@ -31,7 +31,7 @@ class Attempt:
     path: Path
     status: str
     """"solved", "wrong" or "not started"."""
-    faults: tuple[Finding, ...] = ()
+    faults: tuple[Counterexample, ...] = ()
     error: str | None = None
     """Why the file or the function could not be run."""
 

@@ -12,7 +12,7 @@ _MOST_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Finding:
+class Counterexample:
     """One thing that is wrong, with the smallest input found that shows it."""
 
     name: str
@@ -49,8 +49,8 @@ class Verdict:
     roles: dict[str, str]
     """What each parameter was taken to stand for."""
     checked: list[str]
-    faults: list[Finding]
-    warnings: list[Finding]
+    faults: list[Counterexample]
+    warnings: list[Counterexample]
     notes: list[str]
     """What was assumed, and what could not be checked."""
 

@@ -34,7 +34,8 @@ class Rollout:
         plain = {"values": 0.0, "finals": 0.0, "durations": 1.0, "log_ratios": 0.0}
         plain |= {"terminated": False, "truncated": False, "mask": True}
         arrays = {name: np.full(len(rewards), given.pop(name, entry), type(entry)) for name, entry in plain.items()}
-        return cls(np.array(rewards, dtype=float), **(arrays | given))
+        given |= arrays
+        return cls(np.array(rewards, dtype=float), **given)
 
     def __len__(self) -> int:
         return len(self.rewards)

@@ -13,7 +13,7 @@ from rlreturns.diagnosis.discovery import Reading, discover
 from rlreturns.diagnosis.faults import FAULTS, Fault
 from rlreturns.diagnosis.judging import Mismatch, Output, judge, shrink, standardised
 from rlreturns.diagnosis.probes import Probe
-from rlreturns.diagnosis.report import Finding, Verdict
+from rlreturns.diagnosis.report import Counterexample, Verdict
 from rlreturns.diagnosis.rollouts import Rollout
 from rlreturns.diagnosis.subject import Subject
 
@@ -72,7 +72,7 @@ class _Examination:
         self.outputs = reading.outputs or (
             Output("", subject.quantities(self.convention)[0][0], subject.first_only(0)),
         )
-        self.findings: dict[str, tuple[Finding, bool]] = {}
+        self.findings: dict[str, tuple[Counterexample, bool]] = {}
         self.checked: dict[str, None] = {}
         self.notes: list[str] = []
 
@@ -120,7 +120,7 @@ class _Examination:
         self._add(found.fault, call, label, shown, actual, mild)
 
     def _add(self, fault: Fault, call: Call, output: str, expected: Any, actual: Any, mild: bool = False) -> None:
-        finding = Finding(fault.name, fault.title, call.inputs, output, expected, actual, fault.fix)
+        finding = Counterexample(fault.name, fault.title, call.inputs, output, expected, actual, fault.fix)
         self.findings.setdefault(fault.name, (finding, mild or fault.warning))
 
     def _call(self, *rollouts: Rollout, convention: Convention | None = None) -> Call:
