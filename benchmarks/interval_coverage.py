@@ -65,6 +65,21 @@ def disasters(rng, episodes):
     return scores(rng.normal(10, 1, episodes) - 100 * (rng.random(episodes) < 0.05))
 
 
+def balancing(rng, episodes):
+    """Return episodes that pay 1 a step for 300 to 500 steps, or once in ten for 10."""
+    lengths = np.where(rng.random(episodes) < 0.1, 10, rng.integers(300, 501, episodes))
+    return Episodes(np.ones(lengths.sum()), np.concatenate([[0], np.cumsum(lengths)]))
+
+
+def balancing_value():
+    return (1 - 0.1 * GAMMA**10 - 0.9 * np.mean(GAMMA ** np.arange(300, 501))) / (1 - GAMMA)
+
+
+def puzzles(rng, tasks):
+    """Return one episode for each task. The chance of success runs from 0.5 to 1 over the tasks."""
+    return scores(rng.random(tasks) < np.linspace(0.5, 1, tasks), task=np.arange(tasks))
+
+
 def suite(rng, runs, tasks=8, luck=0.0):
     """Return a score for each run and task. `luck` is the spread of what a run carries to all tasks."""
     values = np.linspace(-2, 2, tasks) + rng.normal(0, 1, (runs, tasks)) + rng.normal(0, luck, (runs, 1))
@@ -89,6 +104,8 @@ OTHERS = [
     ("a late prize that shrinks, 10 episodes", partial(prizes, episodes=10, shrinks=0.01), prize_value(shrinks=0.01)),
     ("a late prize, 3 seeds of 5 episodes", partial(prizes, episodes=15, runs=3), prize_value()),
     ("a final score after 10 to 30 steps, 5 episodes", partial(final_scores, episodes=5), 10),
+    ("300 to 500 steps, or a fall once in 10, 10 episodes", partial(balancing, episodes=10), balancing_value()),
+    ("20 tasks of one episode each", partial(puzzles, tasks=20), 0.75),
     ("normal with a loss of 100 once in 20, 10 episodes", partial(disasters, episodes=10), 5),
     ("the same, 100 episodes", partial(disasters, episodes=100), 5),
     ("5 seeds on 8 tasks, each lucky on all or none", partial(suite, runs=5, luck=1), 10),
@@ -102,6 +119,7 @@ EQUALS = [
     ("lognormal, 10 episodes", [partial(lognormal, episodes=10)]),
     ("lognormal, 10 episodes against 100", [partial(lognormal, episodes=10), partial(lognormal, episodes=100)]),
     ("a late prize, 10 episodes", [partial(prizes, episodes=10)]),
+    ("20 tasks of one episode each", [partial(puzzles, tasks=20)]),
 ]
 
 
@@ -138,7 +156,7 @@ def false_verdicts(draws, policies, trials, seed=0):
     found = []
     for _ in range(trials):
         logs = {index: draws[index % len(draws)](rng) for index in range(policies)}
-        result = rr.compare(logs, gamma=GAMMA)
+        result = rr.compare(logs, gamma=GAMMA, resamples=100)
         verdicts = {pair.verdict for pair in result.pairs}
         found.append(("better" in verdicts, bool(verdicts & {"better", "worse"})))
     return np.mean(found, axis=0)
@@ -153,7 +171,7 @@ def means():
 
 def tasks():
     print_header("Runs on 8 tasks", "Interquartile mean", "Probability of improvement")
-    for runs, luck in ((3, 0), (5, 0), (10, 0), (20, 0), (10, 1)):
+    for runs, luck in ((3, 0), (5, 0), (10, 0), (20, 0), (5, 1), (10, 1)):
         name = f"{runs}, each lucky on all tasks or none" if luck else runs
         print_row(name, *(f"{share:.1%}" for share in middle_coverage(runs, TRIALS // 5, luck)))
 

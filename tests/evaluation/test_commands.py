@@ -174,6 +174,31 @@ def test_python_takes_lists_and_dicts():
     assert rr.compare({"now": [[1]] * 2, "later": [[0, 0, 4]] * 2}, gamma=0.9).pairs[0].crossovers == [0.5]
 
 
+def test_a_dict_of_policies_is_told_from_a_dict_of_columns():
+    def rows(source, **options):
+        return [(row.name, row.mean, row.runs) for row in rr.evaluate(source, gamma=1, **options).policies]
+
+    assert rows({"no_reward": [[1], [3]], "first": [[5]]}) == [("first", 5, None), ("no_reward", 2, None)]
+    assert rows({"a": [1, 3], "b": np.array([5, 7])}, totals=True) == [("a", 2, None), ("b", 6, None)]
+    assert rows({"a": [[[1, 2], [3]], [[5]]]}) == [("a", 4, 2)]
+    assert rows({"pay": [1, 3], "game_number": [0, 1]}, reward="pay", episode="game_number") == [("policy", 2, None)]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"a": [1, 2], "b": [3, 4]}, "Policy 'a': A flat list.*totals=True"),
+        ({"a": [[1]], "b": []}, "Policy 'b'"),
+        ({"a": np.ones((2, 3))}, "Policy 'a'.*which axis is time"),
+        ({"a": {0: rr.read_episodes([[1]])}}, "Pass runs as a list"),
+        ({"episode": [0, 1], "pay": [1, 2]}, "reward"),
+    ],
+)
+def test_an_unclear_dict_names_the_policy_and_the_remedy(source, message):
+    with pytest.raises(ValueError, match=message):
+        rr.evaluate(source, gamma=1)
+
+
 def test_names_cannot_steer_the_terminal(cli, tmp_path):
     path = write(tmp_path / "log.csv", "policy,episode,reward", "\x1b[31ma,0,1", "b,0,1", "b,1,2")
     done = cli("compare", path, "--gamma", 1, "--curves")

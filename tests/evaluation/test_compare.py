@@ -182,3 +182,18 @@ def test_the_order_of_episodes_changes_no_bit():
 def test_one_policy_is_refused():
     with pytest.raises(ValueError, match=r"only one policy.*--by"):
         rr.compare(scores([1, 2]), gamma=1)
+
+
+@pytest.mark.parametrize(
+    ("means", "answer"),
+    [
+        ({"a": 0, "b": 50}, "b is better than a."),
+        ({"a": 0, "b": 1}, "b has the higher mean, but we can't tell yet: about"),
+        ({"a": 0, "b": 0}, "the means are equal."),
+        ({"a": 0, "b": 50, "c": 1}, "b is better than a and c."),
+        ({"a": 50, "b": 0, "c": 49}, "a has the highest mean and is better than b. Against c we can't tell yet."),
+    ],
+)
+def test_the_answer_comes_first(means, answer):
+    result = rr.compare({name: scores(mean + np.arange(5)) for name, mean in means.items()}, gamma=1)
+    assert str(result).startswith(f"At gamma 1, {answer}")

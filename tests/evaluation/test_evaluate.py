@@ -202,3 +202,16 @@ def test_bad_arguments_name_the_remedy(options, message):
 def test_unusable_episodes_are_refused(episodes, message):
     with pytest.raises(ValueError, match=message):
         rr.evaluate(episodes, gamma=1)
+
+
+def test_returns_that_discounting_makes_all_but_equal_get_no_sliver_of_an_interval():
+    episodes = log([[1] * steps for steps in range(200, 500, 30)])
+    (curve,) = rr.evaluate(episodes, gamma=0.9).curves
+    widths = (curve.high - curve.low) / curve.mean
+    assert widths[curve.x < 0.95] == approx(2 * (1 - 0.025**0.1), rel=0.01)
+    assert widths.min() > 0.05
+    assert "nearly the same" in said(episodes, 0.9) and "nearly the same" not in said(episodes, 1)
+
+
+def test_a_large_offset_does_not_make_returns_equal():
+    assert only(scores([1e6 - 1, 1e6, 1e6 + 1])).high - 1e6 == approx(4.3027 / np.sqrt(3), abs=1e-3)

@@ -30,8 +30,9 @@ def test_the_report_draws_offline_in_light_and_dark_and_shows_names_as_text(resu
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: errors.append(message.text))
         page.goto((tmp_path / "report.html").as_uri())
-        page.locator(".plot .legendtext").nth(6).wait_for()
-        assert page.locator(".plot .legendtext").all_text_contents() == [AWKWARD, "later"] * 3 + ["the order flips"]
+        names = page.locator(".plot .legendtext, .plot .annotation-text")
+        names.nth(9).wait_for()
+        assert names.all_text_contents() == [AWKWARD, "later"] * 2 + [AWKWARD, "later", "the order flips"] * 2
         assert page.locator("td").first.text_content() == AWKWARD
         ink = page.locator(".legendtext").first
         assert ink.evaluate("text => text.style.fill") == "rgb(28, 33, 38)"
@@ -48,9 +49,30 @@ def test_figures_are_valid_for_odd_logs(name, rewards):
 
 
 def test_the_histogram_holds_every_episode_and_the_mark_lies_on_the_curves(result):
-    assert [sum(trace["y"]) / 2 for trace in result.figure("distributions")["data"]] == pytest.approx([1, 1])
+    bars = result.figure("distributions")["data"][::3]
+    assert [sum(share for *_, share in trace["customdata"]) for trace in bars] == pytest.approx([1, 1])
     *_, curve, marks = result.figure("gamma_curves")["data"]
     assert marks["y"][0] == pytest.approx(np.interp(marks["x"][0], curve["x"], curve["y"]), rel=1e-3)
+
+
+def test_the_order_shows_at_low_gammas_however_large_the_values_grow():
+    result = rr.compare({"early": log([[2] + [1] * 300] * 200), "late": log([[1] + [1.1] * 300] * 200)}, gamma=0.99)
+    early = result.figure("order")["data"][1]["y"]
+    assert early[0] > 0.5 and early[-1] < -0.5
+
+
+def test_figures_hold_the_best_twelve_and_none_differs_by_colour_alone():
+    result = rr.evaluate({f"p{n}": log([[n, 1], [n + 0.5, 2]]) for n in range(30)}, gamma=0.9)
+    lines = result.figure("gamma_curves")["data"][1::2]
+    assert [trace["name"] for trace in lines] == [f"p{n}" for n in range(18, 30)]
+    assert len({(trace["line"]["dash"], trace.get("marker", {}).get("symbol")) for trace in lines}) == 12
+    assert "the 12 highest means" in result.html()
+
+
+def test_a_frame_has_the_same_columns_and_types_whatever_it_holds(result):
+    bare = rr.compare({"a": log([[1]]), "b": log([[2]])}, gamma=1)
+    for table in ("policies", "pairs", "flips", "curves"):
+        assert bare.to_frame(table).schema == result.to_frame(table).schema
 
 
 def test_a_notebook_gets_tables_and_data_frames(result):

@@ -6,7 +6,7 @@ from scipy import stats
 import rlreturns as rr
 from benchmarks import rliable_peer
 from benchmarks.evaluation import episodes_of
-from benchmarks.interval_coverage import scores
+from benchmarks.interval_coverage import middle_coverage, scores
 from rlreturns.evaluation import bootstrap
 
 
@@ -65,6 +65,21 @@ def test_a_task_with_one_unit_leaves_no_interval():
     result = rr.evaluate(scores([1, 2, 3], task=list("aab"), run=[1, 2, 1]), gamma=1)
     assert result.policies[0].low is None
     assert "Task 'b' has one run" in result.notes[0]
+
+
+def test_tasks_of_one_episode_give_the_interval_and_cancel_in_a_difference():
+    hardness, gaps = np.array([10.0, 20, 30, 40, 50]), np.array([3.0, 1, 5, 2, 4])
+    logs = {"a": scores(hardness + gaps, task=np.arange(5)), "b": scores(hardness[::-1], task=np.arange(5)[::-1])}
+    result = rr.compare(logs, gamma=1)
+    assert (result["b"].low, result["b"].high) == approx(stats.t.interval(0.95, 4, 30, stats.sem(hardness)))
+    (row,) = result.pairs
+    assert (row.low, row.high) == approx(tuple(stats.ttest_1samp(gaps, 0).confidence_interval()))
+    uneven = rr.evaluate(scores([9, 11, 20, 30], task=list("aabc")), gamma=1).policies[0]
+    assert (uneven.mean, uneven.high) == approx((20, 44.84), abs=0.005)
+
+
+def test_the_bootstrap_allows_for_runs_that_are_lucky_on_every_task():
+    assert min(middle_coverage(10, trials=150, luck=1)) > 0.88
 
 
 def test_no_bootstrap_interval_has_zero_width():

@@ -17,10 +17,11 @@ Figure = dict[str, Any]
 
 # Okabe and Ito's colour-blind-safe set, without its black and yellow, which vanish on one background or the other.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 POSITIVE, NEGATIVE, NEUTRAL = COLOURS[0], COLOURS[1], "#888888"
 CONFIG = {"responsive": True, "displaylogo": False, "showSendToCloud": False, "typesetMath": False}
 
+_SYMBOLS = ("circle", "square-open", "triangle-up", "x")
 _GRID = "rgba(128,128,128,0.22)"
 _CLEAR = "rgba(0,0,0,0)"
 _FONT = "system-ui, sans-serif"
@@ -34,10 +35,16 @@ body {{ font: 16px/1.5 {_FONT}; color: var(--ink); background: var(--paper); ove
 h1 {{ font-size: 1.6rem; }}
 h2 {{ font-size: 1.2rem; margin: 2.2rem 0 0.4rem; }}
 p {{ max-width: 50rem; margin: 0.5rem 0; }}
-.table {{ overflow-x: auto; margin: 1rem 0; }}
-table {{ border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }}
-th, td {{ padding: 0.3rem 0.6rem; border-bottom: 1px solid {_GRID}; }}
-th {{ color: var(--faint); font-weight: 600; vertical-align: bottom; }}
+.table {{ overflow: auto; margin: 1rem 0; }}
+table {{ border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; width: max-content; }}
+th, td {{ padding: 0.3rem 0.6rem; border-bottom: 1px solid {_GRID}; max-width: 26rem; }}
+th {{ color: var(--faint); background: var(--paper); font-weight: 600; position: sticky; top: 0; }}
+@media screen {{ .table {{ max-height: 29rem; }} }}
+@media (max-width: 40rem) {{
+  table {{ font-size: 0.8rem; }}
+  th, td {{ padding: 0.3rem 0.4rem; }}
+  td {{ max-width: 8rem; }}
+}}
 """
 
 _DRAW = f"""
@@ -76,8 +83,17 @@ def colour(index: int, opacity: float = 1.0) -> str:
 
 
 def line(index: int) -> dict[str, Any]:
-    """Return the line style of the series with this index. Colour and dash both change, and repeat after 30."""
-    return {"color": colour(index), "dash": DASHES[index % len(DASHES)], "width": 2}
+    """Return the line style of the series with this index. Colour and dash both change, and repeat after 36."""
+    return {"color": colour(index), "dash": DASHES[(index + index // len(DASHES)) % len(DASHES)], "width": 2}
+
+
+def series(index: int) -> dict[str, Any]:
+    """Return the style of a line's trace. From the seventh on, markers tell apart the lines that share a dash."""
+    if index < len(DASHES):
+        return {"mode": "lines", "line": line(index)}
+    symbol = _SYMBOLS[(index // len(DASHES) - 1) % len(_SYMBOLS)]
+    marker = {"symbol": symbol, "size": 7, "maxdisplayed": 9, "color": colour(index)}
+    return {"mode": "lines+markers", "line": line(index), "marker": marker}
 
 
 def figure(traces: Iterable[dict[str, Any]], *, x: str = "", y: str = "", **layout: Any) -> Figure:
@@ -85,7 +101,7 @@ def figure(traces: Iterable[dict[str, Any]], *, x: str = "", y: str = "", **layo
 
     Other keywords are Plotly layout attributes. Those that are dicts are merged into the theme's.
     """
-    axis = {"gridcolor": _GRID, "zerolinecolor": NEUTRAL, "automargin": True}
+    axis = {"gridcolor": _GRID, "ticklabelstandoff": 4, "zerolinecolor": NEUTRAL, "automargin": True}
     theme: dict[str, Any] = {
         "template": {},
         "height": 400,
@@ -133,7 +149,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Heading):
         return f"<h2>{_text(block.text)}</h2>"
     if isinstance(block, Table):
-        return f'<div class="table">{block._repr_html_()}</div>'
+        return f'<div class="table" tabindex="0">{block._repr_html_()}</div>'
     if isinstance(block, str):
         return f"<p>{_text(block)}</p>"
     source = json.dumps(block, separators=(",", ":")).replace("<", "\\u003c")

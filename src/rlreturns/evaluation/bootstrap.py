@@ -5,10 +5,10 @@ a resample is only counts of draws, and its random numbers follow from its index
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from rlreturns.backends.jit import compiled
 from rlreturns.backends.threads import in_parallel, thread_count
@@ -20,24 +20,62 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
 _ENOUGH = 10  # Scores on a task, from which the plain percentile interval covers well.
+_BY_CHANCE = 0.01  # How often independent tasks may be taken to share luck.
 _BEYOND = 10  # Resamples that must lie beyond a percentile for it to be read off.
 
 Interval = tuple[float, float, float]
 """A statistic, and its low and high limits. They are NaN where resampling cannot move it."""
 
 
-def interquartile_mean(scores: Sequence[Floats], alpha: float = 0.05, resamples: int | None = None) -> Interval:
+class Luck(NamedTuple):
+    """What some `runs` carry from task to task: a sum over tasks has `ratio` times the variance of independent ones."""
+
+    ratio: float
+    runs: int
+
+    def quantile(self, alpha: float) -> float:
+        """Return the lower limit, in standard errors of a bootstrap that redraws each task on its own."""
+        return float(stdtrit(self.runs - 1, alpha / 2) * np.sqrt(self.ratio * self.runs / (self.runs - 1)))
+
+
+def shared_luck(scores: Sequence[Floats], runs: Any) -> tuple[Luck, ...]:
+    """Return the luck of the `runs` behind the scores, if the same ones rank high on each task (Friedman's test)."""
+    _, run_of = np.unique(runs, return_inverse=True)
+    count = int(run_of.max()) + 1
+    if count == len(run_of):
+        return ()
+    ranks = [
+        (np.searchsorted(ranked, task, "left") + np.searchsorted(ranked, task, "right")) / len(task) - 1
+        for task, ranked in zip(scores, map(np.sort, scores), strict=True)
+    ]
+    flat = np.concatenate(ranks)
+    met = np.bincount(run_of, flat != 0)
+    if met.max() < 2:
+        return ()
+    tasks = (met**2).sum() / met.sum()
+    ratio = (np.bincount(run_of, flat) ** 2).sum() / (flat**2).sum()
+    chance = tasks * betaincinv((count - 1) / 2, (count - 1) * (tasks - 1) / 2, 1 - _BY_CHANCE)
+    return (Luck(float(ratio), count),) if ratio > chance else ()
+
+
+def interquartile_mean(
+    scores: Sequence[Floats], alpha: float = 0.05, resamples: int | None = None, luck: Sequence[Luck] = ()
+) -> Interval:
     """Return the mean of the middle half of all tasks' scores, with its percentile interval."""
     flat, edges = _sorted_within_tasks(scores)
     order = np.argsort(flat, kind="stable").astype(np.uint32)
     ranked = flat[order]
     cut = len(flat) // 4
     draws = _resample(lambda first, out: _middle_means(ranked, order, edges, first, out), resamples, len(flat))
-    return _percentiles(float(ranked[cut : len(flat) - cut].mean()), draws, alpha, scores)
+    return _percentiles(float(ranked[cut : len(flat) - cut].mean()), draws, alpha, scores, luck)
 
 
 def probability_of_improvement(
-    a: Sequence[Floats], b: Sequence[Floats], alpha: float = 0.05, resamples: int | None = None
+    a: Sequence[Floats],
+    b: Sequence[Floats],
+    alpha: float = 0.05,
+    resamples: int | None = None,
+    luck: Sequence[Luck] = (),
 ) -> Interval:
     """Return the chance that a score of `a` beats one of `b` on a random task, with its percentile interval.
 
@@ -57,7 +95,8 @@ def probability_of_improvement(
         resamples,
         len(flat_a) + len(flat_b),
     )
-    chance, low, high = _percentiles(float(np.mean(chances)), draws, alpha, min(a, b, key=lambda x: sum(map(len, x))))
+    fewer = min(a, b, key=lambda scores: sum(map(len, scores)))
+    chance, low, high = _percentiles(float(np.mean(chances)), draws, alpha, fewer, luck)
     return chance, float(np.maximum(low, 0)), float(np.minimum(high, 1))
 
 
@@ -73,8 +112,8 @@ def _resample(fill: Callable[[int, Floats], None], resamples: int | None, scores
     return draws
 
 
-def _percentiles(point: float, draws: Floats, alpha: float, scores: Sequence[Floats]) -> Interval:
-    """Return the percentile interval, stretched where the scores or the resamples are too few for it.
+def _percentiles(point: float, draws: Floats, alpha: float, scores: Sequence[Floats], luck: Sequence[Luck]) -> Interval:
+    """Return the percentile interval, stretched where the scores or the resamples are too few, or runs share luck.
 
     Resamples of n scores vary less than samples do, by (n - 1) / n in variance, and that variance is itself uncertain.
     """
@@ -83,6 +122,7 @@ def _percentiles(point: float, draws: Floats, alpha: float, scores: Sequence[Flo
     wanted, freedom = ndtri(alpha / 2), (sizes - 1).sum()
     if sizes.min() < _ENOUGH and freedom:
         wanted = stdtrit(freedom, alpha / 2) * np.sqrt(sizes.sum() / freedom)
+    wanted = min([wanted, *(one.quantile(alpha) for one in luck)])
     low, high = (point + (np.quantile(draws, [tail, 1 - tail]) - point) * wanted / ndtri(tail)).tolist()
     return (point, low, high) if high - low > ROUNDING * abs(point) else (point, np.nan, np.nan)
 

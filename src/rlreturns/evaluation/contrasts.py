@@ -16,10 +16,14 @@ Sides = tuple[Estimate, Estimate]
 
 def sides(a: Sample, b: Sample, of_a: Estimate, of_b: Estimate, gammas: Any, *, paired: bool) -> Sides:
     """Return two independent estimates whose difference is the gap between the policies at `gammas`."""
-    if paired:
-        gaps = a.units.scores(a.returns(gammas)) - b.units.scores(b.returns(gammas))
+    if paired or task_by_task(a, b):
         least, most = a.reach.at(gammas)
-        gap = over_runs(a.units, gaps, (least - most, most - least))
+        reach = least - most, most - least
+        if paired:
+            gap = over_runs(a.units, a.units.scores(a.returns(gammas)) - b.units.scores(b.returns(gammas)), reach)
+        else:
+            gaps = a.units.task_means(a.returns(gammas)) - b.units.task_means(b.returns(gammas))
+            gap = intervals.of_sample(gaps, reach=reach)
         if a.prizes and b.prizes:  # Either may have missed a rare failure.
             theirs = tuple(count._replace(size=-count.size) for count in b.unseen(gammas))
             gap = replace(gap, counts=gap.counts + a.unseen(gammas) + theirs)
@@ -32,6 +36,11 @@ def sides(a: Sample, b: Sample, of_a: Estimate, of_b: Estimate, gammas: Any, *, 
 def gap(a: Sample, b: Sample, of_a: Estimate, of_b: Estimate, gammas: Any, *, paired: bool) -> Estimate:
     """Return the estimate of `a - b` at `gammas`."""
     return intervals.difference(*sides(a, b, of_a, of_b, gammas, paired=paired))
+
+
+def task_by_task(a: Sample, b: Sample) -> bool:
+    """Say whether an interval would come from how the tasks differ, which cancels between policies that share them."""
+    return (a.across_tasks or b.across_tasks) and not (a.units.are_runs or b.units.are_runs)
 
 
 def is_lone_run(one: Sample, other: Sample) -> bool:

@@ -67,10 +67,15 @@ class Roles:
 
 def split(source: Any, roles: Roles, options: Mapping[str, Any], *, most: int) -> list[Group]:
     """Return at most `most` policies, in the natural order of their names."""
-    given = sources.by_policy(source)
+    given = sources.by_policy(source, options)
     groups: list[Group] = []
     for key, part in (given or {None: source}).items():
-        log = sources.load(part, roles.columns, options)
+        try:
+            log = sources.load(part, roles.columns, options)
+        except ValueError as error:
+            if given:
+                raise ValueError(f"Policy {str(key)!r}: {error}") from None
+            raise
         if not len(log):
             whose = f" of {str(key)!r}" if given else ""
             raise ValueError(f"There are no episodes{whose} to evaluate. Pass a log with at least one.")

@@ -24,6 +24,8 @@ class Measure:
         self.returns: Floats = sample.returns([gamma])[0]
         self.estimate: Estimate = sample.estimate([gamma], self.returns[None])
         self.scores = sample.units.by_task(sample.units.scores(self.returns))
+        several = sample.units.are_runs and len(self.scores) > 1
+        self.luck = bootstrap.shared_luck(self.scores, sample.units.runs) if several else ()
         self.runs = len(np.unique(sample.runs))
         self.unit = "run" if sample.units.are_runs else "episode"
         self.units = int(sample.units.per_task.max()) if sample.units.are_runs else len(sample)
@@ -35,7 +37,9 @@ def policy_value(measure: Measure, alpha: float, resamples: int | None) -> Polic
     low, high = measure.estimate.interval(alpha)
     ends = np.bincount(sample.ends, minlength=len(End)).tolist()
     tails = sample.weights * measure.gamma**sample.spans
-    iqm = bootstrap.interquartile_mean(measure.scores, alpha, resamples) if len(measure.scores) > 1 else ()
+    iqm = (
+        bootstrap.interquartile_mean(measure.scores, alpha, resamples, measure.luck) if len(measure.scores) > 1 else ()
+    )
     return PolicyValue(
         name=sample.name,
         gamma=measure.gamma,
@@ -44,9 +48,7 @@ def policy_value(measure: Measure, alpha: float, resamples: int | None) -> Polic
         mean=float(measure.estimate.mean[0]),
         low=_number(low[0]),
         high=_number(high[0]),
-        undiscounted_mean=float(
-            np.mean([task.mean() for task in sample.units.by_task(sample.units.scores(sample.totals))])
-        ),
+        undiscounted_mean=float(sample.units.task_means(sample.totals).mean()),
         median=float((ranked[len(ranked) // 2] + ranked[(len(ranked) - 1) // 2]) / 2),
         worst_tenth=float(ranked[: -(-len(ranked) // 10)].mean()),
         terminated=ends[End.TERMINATED],
@@ -76,7 +78,8 @@ def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resample
         shift = gains[0] - gains[1]
         if (low + shift <= 0) if verdict == BETTER else (high + shift >= 0):
             verdict, cut_short = UNDECIDED, (a if abs(gains[0]) > abs(gains[1]) else b).sample.name
-    chance = bootstrap.probability_of_improvement(a.scores, b.scores, alpha, resamples) if len(a.scores) > 1 else ()
+    luck = a.luck + b.luck
+    chance = bootstrap.probability_of_improvement(a.scores, b.scores, alpha, resamples, luck) if a.scores[1:] else ()
     return Pair(
         a=a.sample.name,
         b=b.sample.name,

@@ -32,6 +32,8 @@ def on_pair(a: Measure, b: Measure, row: Pair, *, paired: bool) -> Iterator[str]
     """Yield what a pair's interval and verdict stand on, beyond the notes on each policy."""
     if paired:
         yield "Differences are taken seed by seed, so luck that a seed brings to both policies cancels."
+    elif contrasts.task_by_task(a.sample, b.sample):
+        yield "Differences are taken task by task, so how hard each task is cancels."
     elif row.verdict == UNDECIDED and contrasts.share_luck(a.sample, b.sample, a.returns, b.returns):
         yield "Policies met the same seeds, and did well on the same ones. --paired would cancel that shared luck."
     for one, other in ((a, b), (b, a)):
@@ -54,9 +56,13 @@ def _on_units(measure: Measure, row: PolicyValue) -> Iterator[str]:
     per_task = sample.units.per_task
     if row.episodes == 1:
         yield "One episode is an observation, and gives no interval."
+    elif sample.across_tasks:
+        yield "Where a task has only one episode, the interval comes from how the tasks differ."
+        if row.runs == 1:
+            yield "With one run, the interval speaks for that run alone, not for other seeds."
     elif per_task.min() == 1:
         task = sample.group.tasks.names[np.unique(sample.tasks)[per_task.argmin()]]
-        yield f"Task {task!r} has one {row.unit}, so the mean has no interval. Add another, or pass --ignore task."
+        yield f"Task {task!r} has one run, so the mean has no interval. Add another, or pass --ignore task."
     elif row.unit == "run" and sample.group.runs_are_files:
         yield (
             "Each file or folder is taken as a training run, and the interval comes from how the runs differ. If they "
@@ -69,6 +75,8 @@ def _on_units(measure: Measure, row: PolicyValue) -> Iterator[str]:
         yield f"With one run{each}, the interval is over episodes. It speaks for that run alone, not for other seeds."
     if len(per_task) > 1:
         yield "Tasks count equally, and their returns are not rescaled."
+    if measure.luck:
+        yield "The same runs do well on every task, so the bootstrap's intervals are lengthened for that shared luck."
 
 
 def _on_outcomes(measure: Measure, row: PolicyValue, alpha: float) -> Iterator[str]:
@@ -77,7 +85,9 @@ def _on_outcomes(measure: Measure, row: PolicyValue, alpha: float) -> Iterator[s
     if measure.sample.prizes and row.episodes > 1:
         yield "Every episode pays one prize or nothing, so the interval allows for failures that were not seen."
         equal &= row.unit == "run" or bool(measure.sample.totals.all())
-    if equal:
+    if measure.sample.alike(measure.returns[None]).any():
+        yield "Episodes start alike and return nearly the same, so the interval allows for one that would not."
+    elif equal:
         same = "the same on each task" if len(measure.scores) > 1 else "the same"
         missed = percent(binomial_limits(0, units, alpha)[1])
         if row.low is None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import cached_property
 from itertools import combinations, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from rlreturns.evaluation.records import Curve, Flip, Pair, PolicyValue
 from rlreturns.evaluation.sample import Sample
 from rlreturns.files.atomic import replacing
 
-FIGURES = ("distributions", "running_means", "gamma_curves")
+FIGURES = ("distributions", "running_means", "gamma_curves", "order")
+MOST_DRAWN = 12
+_MOST_TICKS = 100
 
 
 class Evaluation:
@@ -38,6 +40,7 @@ class Evaluation:
     def __init__(self, samples: list[Sample], asked: list[float], confidence: float, resamples: int | None) -> None:
         self.gammas, self.confidence = asked, confidence
         self._samples, self._alpha = samples, 1 - confidence
+        self._estimates: dict[str, list[Estimate]] = {}
         self._stepwise = not any(sample.group.log.totals_only for sample in samples)
         self._measures = {gamma: [measures.Measure(sample, gamma) for sample in samples] for gamma in asked}
         each = [measure for at_gamma in self._measures.values() for measure in at_gamma]
@@ -57,22 +60,11 @@ class Evaluation:
     @cached_property
     def curves(self) -> list[Curve]:
         """Each policy's value over gamma, with the interval at each gamma. Empty for a log of totals."""
-        if not self._stepwise:
-            return []
-        x = np.concatenate(self._grid)
-        return [Curve(name, x, *gammas.limits(parts, self._alpha)) for name, parts in self._over_grid.items()]
+        return list(map(self._curve, self._samples)) if self._stepwise else []
 
     def running_means(self, counts: Sequence[int] | None = None, *, gamma: float | None = None) -> list[Curve]:
         """Return each policy's mean and interval after its first `counts` episodes. Runs and tasks take turns."""
-        curves = []
-        for measure in self._measures[self._gamma(gamma)]:
-            sample = measure.sample
-            wanted = np.geomspace(1, len(sample), 60).round() if counts is None else np.asarray(counts)
-            x = np.unique(wanted.clip(1, len(sample))).astype(np.int64)
-            firsts = (np.flatnonzero(sample.turns < count) for count in x)
-            estimates = [sample.estimate([measure.gamma], measure.returns[None], among) for among in firsts]
-            curves.append(Curve(sample.name, x.astype(np.float64), *gammas.limits(estimates, self._alpha)))
-        return curves
+        return [self._running(measure, counts) for measure in self._measures[self._gamma(gamma)]]
 
     def to_dict(self, *, curves: bool = False) -> dict[str, Any]:
         """Return what `--json` prints."""
@@ -85,29 +77,35 @@ class Evaluation:
 
         if table not in self._TABLES:
             raise ValueError(f"There is no table {table!r}. Choose from {', '.join(self._TABLES)}.")
-        rows = self._curve_rows() if table == "curves" else list(map(asdict, getattr(self, table)))
-        return pl.DataFrame(rows, infer_schema_length=None).cast({pl.Null: pl.Float64})
+        if table == "curves":
+            columns = {"name": pl.String} | dict.fromkeys(("gamma", "mean", "low", "high"), pl.Float64)
+            return pl.DataFrame(self._curve_rows(), schema=columns)
+        record = {"policies": PolicyValue, "pairs": Pair, "flips": Flip}[table]
+        schema = get_type_hints(record)
+        return pl.DataFrame(list(map(asdict, getattr(self, table))), schema=schema)
 
     def to_pandas(self, table: str = "policies") -> Any:
         """Return the same as `to_frame`, as a pandas data frame."""
         return self.to_frame(table).to_pandas()
 
     def figure(self, name: str = "gamma_curves", *, gamma: float | None = None) -> Figure:
-        """Return "distributions", "running_means" or "gamma_curves" as a dict that `plotly.io.show` draws."""
-        if name == "distributions":
-            at_gamma = self._measures[self._gamma(gamma)]
-            return evaluation_figures.distributions({one.sample.name: one.returns for one in at_gamma})
-        if name == "running_means":
-            return evaluation_figures.running_means(self.running_means(gamma=gamma))
-        if name != "gamma_curves":
+        """Return "distributions", "running_means", "gamma_curves" or "order" as a dict for `plotly.io.show`."""
+        if name not in FIGURES:
             raise ValueError(f"There is no figure {name!r}. Choose from {', '.join(FIGURES)}.")
+        if name in ("distributions", "running_means"):
+            drawn = [self._measures[self._gamma(gamma)][place] for place in self._drawn]
+            if name == "distributions":
+                return evaluation_figures.distributions(list(map(self._spread, drawn)))
+            return evaluation_figures.running_means(list(map(self._running, drawn)))
         if not self._stepwise:
             raise ValueError("A log of totals has no curve over gamma. Log the rewards step by step.")
-        return evaluation_figures.gamma_curves(self.curves, asked=self.gammas, crossings=self._marks())
+        curves = [self._curve(self._samples[place]) for place in self._drawn]
+        marks = self._marks()
+        return evaluation_figures.gamma_curves(curves, asked=self.gammas, crossings=marks, relative=name == "order")
 
     def blocks(self) -> list[Block]:
         """Return the headings, tables and sentences that show this result."""
-        return [*self._tables(), *summary.notes(self.notes)]
+        return [*self._tables(), *summary.endings(self.policies), *summary.notes(self.notes)]
 
     def text(self, *, curves: bool = False) -> str:
         """Return what the command prints."""
@@ -116,11 +114,14 @@ class Evaluation:
     def html(self) -> str:
         """Return the report: one page with the tables and figures, which fetches nothing."""
         blocks = self.blocks()
+        if len(self._samples) > MOST_DRAWN:
+            blocks.append(f"Figures show the {MOST_DRAWN} highest means at gamma {self.gammas[0]:.15g}.")
         for name in FIGURES[:2]:
             for gamma in self.gammas:
                 blocks += [*summary.caption(name, gamma), self.figure(name, gamma=gamma)]
         if self._stepwise:
-            blocks += [*summary.caption("gamma_curves"), self.figure("gamma_curves")]
+            for name in ("gamma_curves", "order") if len(self._samples) > 1 else ("gamma_curves",):
+                blocks += [*summary.caption(name), self.figure(name)]
         return page(self._TITLE, blocks)
 
     def save_report(self, path: str | Path) -> None:
@@ -140,8 +141,31 @@ class Evaluation:
         return gammas.grid(self._samples, self.gammas)
 
     @cached_property
-    def _over_grid(self) -> dict[str, list[Estimate]]:
-        return {one.name: [one.estimate(batch, one.returns(batch)) for batch in self._grid] for one in self._samples}
+    def _drawn(self) -> list[int]:
+        """The places of the policies that figures show: those with the highest means at the first gamma."""
+        return sorted(sorted(range(len(self._samples)), key=lambda place: -self.policies[place].mean)[:MOST_DRAWN])
+
+    def _over_grid(self, sample: Sample) -> list[Estimate]:
+        if sample.name not in self._estimates:
+            self._estimates[sample.name] = [sample.estimate(batch, sample.returns(batch)) for batch in self._grid]
+        return self._estimates[sample.name]
+
+    def _curve(self, sample: Sample) -> Curve:
+        return Curve(sample.name, np.concatenate(self._grid), *gammas.limits(self._over_grid(sample), self._alpha))
+
+    def _running(self, measure: measures.Measure, counts: Sequence[int] | None = None) -> Curve:
+        sample = measure.sample
+        wanted = np.geomspace(1, len(sample), 60).round() if counts is None else np.asarray(counts)
+        x = np.unique(wanted.clip(1, len(sample))).astype(np.int64)
+        firsts = (np.flatnonzero(sample.turns < count) for count in x)
+        estimates = [sample.estimate([measure.gamma], measure.returns[None], among) for among in firsts]
+        return Curve(sample.name, x.astype(np.float64), *gammas.limits(estimates, self._alpha))
+
+    def _spread(self, measure: measures.Measure) -> evaluation_figures.Spread:
+        row = self[measure.sample.name, measure.gamma]
+        marked = row.unit == "run" and len(measure.scores) == 1 and measure.units <= _MOST_TICKS
+        runs = measure.scores[0] if marked else np.empty(0)
+        return evaluation_figures.Spread(row.name, measure.returns, runs, row.mean, row.low, row.high)
 
     def _gamma(self, gamma: float | None) -> float:
         if gamma is None and len(self.gammas) == 1:
@@ -161,7 +185,7 @@ class Evaluation:
     def _tables(self) -> list[Block]:
         return summary.policies(self.policies, self.confidence)
 
-    def _marks(self) -> list[tuple[float, float, str]]:
+    def _marks(self) -> list[tuple[float, str, str]]:
         return []
 
 
@@ -199,7 +223,7 @@ class Comparison(Evaluation):
                 continue
             gaps = [
                 contrasts.gap(samples[a], samples[b], *batch, paired=self._paired)
-                for batch in zip(self._over_grid[a], self._over_grid[b], self._grid, strict=True)
+                for batch in zip(self._over_grid(samples[a]), self._over_grid(samples[b]), self._grid, strict=True)
             ]
             _, low, high = gammas.limits(gaps, self._pair_alpha)
             decided = np.concatenate(self._grid)[(low > 0) | (high < 0)]
@@ -212,10 +236,10 @@ class Comparison(Evaluation):
 
     def _tables(self) -> list[Block]:
         flips = summary.flips(self.flips) if self._stepwise else []
-        return [*super()._tables(), *summary.pairs(self.pairs, self.confidence), *flips]
+        answers = summary.answers(self.policies, self.pairs)
+        return [*answers, *super()._tables(), *summary.pairs(self.pairs, self.confidence), *flips]
 
-    def _marks(self) -> list[tuple[float, float, str]]:
-        samples = {sample.name: sample for sample in self._samples}
-        shown = summary.foremost(self.flips)
-        heights = [samples[flip.above].means([flip.gamma])[0] for flip in shown]
-        return [(flip.gamma, y, f"{flip.above} overtakes {flip.below}") for flip, y in zip(shown, heights, strict=True)]
+    def _marks(self) -> list[tuple[float, str, str]]:
+        drawn = {self._samples[place].name for place in self._drawn}
+        flips = [flip for flip in self.flips if {flip.below, flip.above} <= drawn]
+        return [(flip.gamma, flip.below, flip.above) for flip in summary.foremost(flips)]

@@ -13,6 +13,7 @@ from rlreturns.evaluation.grouping import Group, Indices, numbered
 from rlreturns.evaluation.intervals import Count, Estimate, Floats
 
 _NO_DURATIONS = np.empty(0)
+_ALIKE = 0.1  # Returns that differ by less than this share of their size count, in part, as equal.
 
 
 class Reach(NamedTuple):
@@ -43,6 +44,10 @@ class Units:
     def scores(self, returns: Floats) -> Floats:
         """Return each unit's mean, along the last axis."""
         return np.add.reduceat(returns, self.starts, axis=-1) / self.sizes if self.are_runs else returns
+
+    def task_means(self, returns: Floats) -> Floats:
+        """Return each task's mean, along the last axis."""
+        return np.add.reduceat(self.scores(returns), self.task_starts, axis=-1) / self.per_task
 
     def by_task(self, scores: NDArray[Any]) -> list[NDArray[Any]]:
         """Split the last axis into one array for each task."""
@@ -81,7 +86,12 @@ class Sample:
         self._episodes = log.offsets[self.picked], stops[order], fills[order]
         self.ends, self.tasks, self.runs = log.ends[self.picked], tasks[order], runs[order]
         self.units = Units(self.tasks, self.runs)
+        # A task of one episode shows no scatter of its own. That between the tasks includes it.
+        self.across_tasks = not self.units.are_runs and len(self.units.per_task) > 1 and self.units.per_task.min() == 1
         self.prizes = None if filled.any() else _prizes(totals, paid, spans)
+        firsts = log.rewards[log.offsets[picked][log.offsets[picked] < log.offsets[picked + 1]]]
+        same_start = len(firsts) == len(picked) and firsts.min() == firsts.max() != 0
+        self._part_later = same_start and hashes.min() < hashes.max() and not self.prizes and tasks.min() == tasks.max()
 
     def __len__(self) -> int:
         return len(self.picked)
@@ -131,18 +141,35 @@ class Sample:
         units, won, reach = self.units, self.totals != 0, self.reach.at(gammas)
         if among is not None:
             units, won, returns = Units(self.tasks[among], self.runs[among]), won[among], returns[:, among]
-        if units.are_runs and units.per_task[0] < len(won):  # With a seed for each episode, runs are episodes.
-            estimate = over_runs(units, units.scores(returns), reach)
+        if len(won) in (len(units.per_task), units.per_task[0]) and (self.across_tasks or len(units.per_task) == 1):
+            estimate = self._over_episodes(returns, won, reach)  # Each episode is a task, a run, or just itself.
+        elif units.are_runs or self.across_tasks:
+            if units.are_runs:
+                estimate = over_runs(units, units.scores(returns), reach)
+            else:
+                estimate = intervals.of_sample(units.task_means(returns), reach=reach)
             if self.prizes:
                 estimate = replace(estimate, counts=estimate.counts + _unseen(returns, won))
         else:
             tasks = zip(units.by_task(returns), units.by_task(won), strict=True)
             estimate = _average([self._over_episodes(*task, reach) for task in tasks])
+        if len(won) > 1 and (alike := self.alike(returns)).any():
+            others = (count._replace(size=count.size * (alike == 0)) for count in estimate.counts)
+            estimate = replace(estimate, counts=(*others, Count(0, len(won), -alike), Count(0, len(won), alike)))
         if self.prizes:
             least, most = self.prizes
             limit = most if least == most else np.copysign(np.inf, most)
             estimate = replace(estimate, floor=min(limit, 0.0), ceiling=max(limit, 0.0))
         return replace(estimate, of_runs=units.are_runs)
+
+    def alike(self, returns: Floats) -> Floats:
+        """Return, at each gamma, how much an unseen episode may differ from ones that start alike and part late.
+
+        A pole that stood for 300 to 500 steps gives all but equal returns, which say little about an early fall.
+        """
+        if not self._part_later:
+            return np.zeros(len(returns))
+        return np.maximum(np.abs(returns.mean(axis=1)) - np.ptp(returns, axis=1) / _ALIKE, 0)
 
     def unseen(self, gammas: Any) -> tuple[Count, ...]:
         """Return the allowance for prizes and failures too rare to have shown."""

@@ -1,6 +1,7 @@
 """Whatever the user passes, as `Episodes`: one log, or one for each policy."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -11,7 +12,7 @@ from rlreturns.episodes import Episodes
 _MISSING = {"next_value": np.nan, "value": np.nan, "duration": 1.0}
 
 
-def by_policy(source: Any) -> Mapping[Any, Any] | None:
+def by_policy(source: Any, options: Mapping[str, Any]) -> Mapping[Any, Any] | None:
     """Return each policy's source, if `source` is a dict of them or a list of `Episodes`, and not one log."""
     if _several(source):
         return dict(enumerate(source, start=1))
@@ -19,8 +20,13 @@ def by_policy(source: Any) -> Mapping[Any, Any] | None:
         return None
     if all(map(_is_log, source.values())):
         return source
-    logs = all(_is_log(log) or _reward_lists(log) for log in source.values())
-    return source if logs and not any("reward" in str(name).lower() for name in source) else None
+    from rlreturns.episodes.dialects import ALIASES, BOUNDARIES
+    from rlreturns.files.rows import plain_name
+
+    flat = any(_depth(part) == 1 and not isinstance(part[0], str) for part in source.values())
+    columns = {alias for role in ("reward", "total", *(BOUNDARIES if flat else ())) for alias in ALIASES[role]}
+    columns.add(plain_name(str(options.get("reward", "reward"))))
+    return None if any(plain_name(str(name)) in columns for name in source) else source
 
 
 def is_read(source: Any) -> bool:
@@ -34,6 +40,15 @@ def load(source: Any, columns: Mapping[str, Any], options: Mapping[str, Any]) ->
         if options:
             raise ValueError(f"These episodes are already read. Pass {', '.join(options)} to read_episodes instead.")
         return source if isinstance(source, Episodes) else _joined(source)
+    if isinstance(source, Mapping) and any(isinstance(part, Episodes | PathLike) for part in source.values()):
+        raise ValueError("A dict of logs may be runs or tasks. Pass runs as a list, and tasks in a column named task.")
+    if isinstance(source, list | tuple) and _depth(source) == 3:
+        return _joined([load(run, columns, options) for run in source])
+    if _depth(source) == 1 and isinstance(source[0], Real) and not options:
+        raise ValueError(
+            "A flat list of numbers may be episodes or steps. Pass totals=True if each is an episode's total, or else "
+            "a list of rewards for each episode."
+        )
     import pyarrow
 
     from rlreturns.episodes import read_episodes
@@ -53,9 +68,10 @@ def _is_log(source: Any) -> bool:
     return isinstance(source, str | PathLike | Mapping) or hasattr(source, "columns")
 
 
-def _reward_lists(source: Any) -> bool:
-    """Say whether `source` is a list of reward lists or of paths, as a column of a log could also be."""
-    return isinstance(source, list | tuple) and bool(source) and (isinstance(source[0], str) or np.ndim(source[0]) == 1)
+def _depth(source: Any) -> int:
+    """Return how deeply lists or arrays nest, going by their first entries."""
+    nests = isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim > 0)
+    return 1 + _depth(source[0]) if nests and len(source) else 0
 
 
 def _joined(logs: Sequence[Episodes]) -> Episodes:

@@ -10,8 +10,12 @@ from rlreturns.evaluation.notes import percent
 from rlreturns.evaluation.records import UNDECIDED, Curve, Flip, Pair, PolicyValue
 
 _MOST_FLIPS = 20
+_MOST_NAMES = 6
 _CAPTIONS = {
-    "distributions": ("Returns of single episodes", "Each episode is one observation. The value is their expectation."),
+    "distributions": (
+        "Returns of single episodes",
+        "Under each histogram, the dot is the mean and the line its interval. Any ticks are the runs' means.",
+    ),
     "running_means": (
         "Running mean",
         "The mean and its interval as episodes come in, by file and id. Runs and tasks take turns.",
@@ -19,23 +23,27 @@ _CAPTIONS = {
     "gamma_curves": (
         "Value over gamma",
         "Each band is the interval at that gamma. The axis stretches towards 1, where the horizon grows fastest. "
-        "Dotted lines mark the gammas asked for, and diamonds the gammas at which two means cross.",
+        "An upright dotted line marks each gamma asked for.",
+    ),
+    "order": (
+        "Who leads at each gamma",
+        "The same curves less their average, stretched to fill the height at each gamma.",
     ),
 }
 
 
 def policies(rows: list[PolicyValue], confidence: float) -> list[Block]:
-    """Return the policies' values at each gamma, and how their episodes ended."""
+    """Return the policies' values at each gamma."""
     interval = f"{100 * confidence:.10g}% interval"
     blocks: list[Block] = []
     for gamma in dict.fromkeys(row.gamma for row in rows):
         here = [row for row in rows if row.gamma == gamma]
         values = _table(
             ("policy", [row.name for row in here]),
-            ("episodes", [row.episodes for row in here]),
-            ("steps", [row.steps for row in here]),
             ("mean", [_rounded(row.mean) for row in here]),
             (interval, [_range(row.low, row.high) for row in here]),
+            ("episodes", [row.episodes for row in here]),
+            ("steps", [row.steps for row in here]),
             ("undiscounted", [_rounded(row.undiscounted_mean) for row in here]),
             ("median", [_rounded(row.median) for row in here]),
             ("worst tenth", [_rounded(row.worst_tenth) for row in here]),
@@ -45,6 +53,12 @@ def policies(rows: list[PolicyValue], confidence: float) -> list[Block]:
         if any(row.iqm is not None for row in here):
             middles = [(row.name, _rounded(row.iqm), _range(row.iqm_low, row.iqm_high)) for row in here]
             blocks.append(Table(["policy", "interquartile mean over tasks", interval], middles))
+    return blocks
+
+
+def endings(rows: list[PolicyValue]) -> list[Block]:
+    """Return how each policy's episodes ended."""
+    here = [row for row in rows if row.gamma == rows[0].gamma]
     ends = _table(
         ("policy", [row.name for row in here]),
         ("runs", [row.runs for row in here]),
@@ -54,7 +68,7 @@ def policies(rows: list[PolicyValue], confidence: float) -> list[Block]:
         ("reason unknown", [row.unknown for row in here]),
         ("unfinished", [row.unfinished for row in here]),
     )
-    return [*blocks, Heading("How the episodes ended"), ends]
+    return [Heading("How the episodes ended"), ends]
 
 
 def pairs(rows: list[Pair], confidence: float) -> list[Block]:
@@ -71,6 +85,28 @@ def pairs(rows: list[Pair], confidence: float) -> list[Block]:
             chances = [(r.a, r.b, _rounded(r.improvement), _range(r.improvement_low, r.improvement_high)) for r in here]
             blocks.append(Table(["a", "b", "probability that a improves on b", interval], chances))
     return blocks
+
+
+def answers(policies: list[PolicyValue], pairs: list[Pair]) -> list[Block]:
+    """Return a sentence or two for each gamma: which policy leads, and which others it is known to beat."""
+    said: list[Block] = []
+    for gamma in dict.fromkeys(row.gamma for row in pairs):
+        best = max((row for row in policies if row.gamma == gamma), key=lambda row: row.mean).name
+        rivals = {
+            row.b if row.a == best else row.a: row for row in pairs if row.gamma == gamma and best in (row.a, row.b)
+        }
+        beaten = [name for name, row in rivals.items() if row.verdict != UNDECIDED]
+        if len(beaten) == len(rivals):
+            answer = f"{best} is better than {_names(beaten)}."
+        elif not any(row.difference for row in rivals.values()):
+            answer = "the means are equal."
+        elif len(rivals) == 1:
+            answer = f"{best} has the higher mean, but we {verdict(*rivals.values())}."
+        else:
+            answer = f"{best} has the highest mean" + (f" and is better than {_names(beaten)}" if beaten else "")
+            answer += f". Against {_names([name for name in rivals if name not in beaten])} we {UNDECIDED}."
+        said.append(f"At gamma {gamma:.15g}, {answer}")
+    return said
 
 
 def verdict(pair: Pair) -> str:
@@ -96,7 +132,7 @@ def flips(rows: list[Flip]) -> list[Block]:
     """Return the gammas at which the order of two policies flips."""
     heading = Heading("Where the order flips")
     if not rows:
-        return [heading, "The means keep their order at every gamma between 0 and 1."]
+        return [heading, "No two means cross at any gamma between 0 and 1."]
     cells = [(f.gamma, f.below, f.above, "clear on both sides" if f.clear else "may be noise") for f in foremost(rows)]
     rest = [f"{len(rows) - len(cells)} more are in the JSON output, and in `flips`."] if len(rows) > len(cells) else []
     return [heading, Table(["gamma", "ahead below", "ahead above", "evidence"], cells), *rest]
@@ -130,8 +166,18 @@ def text(blocks: list[Block]) -> str:
         if isinstance(block, Heading):
             parts.append(f"{block.text}\n")
         else:
-            parts.append((textwrap.fill(printable(block), 100) if isinstance(block, str) else str(block)) + "\n\n")
+            parts.append((_wrapped(block) if isinstance(block, str) else str(block)) + "\n\n")
     return "".join(parts).rstrip()
+
+
+def _wrapped(sentences: str) -> str:
+    return textwrap.fill(printable(sentences), 100, break_long_words=False, break_on_hyphens=False)
+
+
+def _names(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        return f"{len(names)} others"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _table(*columns: tuple[str, Sequence[object]]) -> Table:
