@@ -88,3 +88,7 @@ def test_the_scan_for_accelerators(estimator, monkeypatch):
 def test_batches_too_large_for_one_loop(estimator, shape, masked):
     case = cases.make(np.random.default_rng(13), estimator, shape, masked=masked, end_rate=0.1)
     cases.assert_matches(backends.on_jax_jit(estimator, **case.arguments), case)
+
+
+def test_a_list_with_a_tracer_for_each_step():
+    assert jax.jit(lambda x: rr.discounted_returns([x, x, 4], gamma=0.5))(2.0).tolist() == [4, 4, 4]

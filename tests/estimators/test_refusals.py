@@ -31,6 +31,7 @@ FROM_ARGUMENTS = [
     ({"mask": NONE[:, 0]}, "(4,)", "mask[..., None]"),
     ({"bootstrap": np.ones(4)}, "(4,)", "(3,) or (1, 3)"),
     ({"bootstrap": np.ones((4, 1))}, "(4, 1)", "(4, 3)"),
+    ({"bootstrap": np.ones((3, 1))}, "(3, 1)", "bootstrap[..., 0]"),
     ({"gamma": 1.5}, "1.5", "[0, 1]", "gamma=0.99"),
     ({"gamma": -0.1}, "-0.1", "[0, 1]"),
     ({"gamma": 99}, "99", "[0, 1]"),
@@ -135,3 +136,13 @@ def test_a_remembered_call_checks_each_new_number():
     options = {"gamma": 1.0, "truncated": NONE[:, 0]}
     assert rr.discounted_returns(ONES[:, 0], bootstrap=0.0, **options)[0] == 4
     assert_refused(lambda: rr.discounted_returns(ONES[:, 0], bootstrap=1e-300, **options), "plain number 0")
+
+
+def test_an_int_beyond_64_bits_is_not_taken_for_an_earlier_one():
+    returns = [rr.discounted_returns(np.zeros(1), gamma=1, bootstrap=2**power)[0] for power in (70, 71)]
+    assert returns == [2.0**70, 2.0**71]
+
+
+def test_a_setting_in_an_array_without_axes_is_checked_as_a_number():
+    assert rr.n_step_transitions(ONES[:, 0], n=np.array(2), gamma=1).rewards.tolist() == [2, 2, 2, 1]
+    assert_refused(lambda: rr.vtrace([1], [1], [1], gamma=1, bootstrap=0, clip_rho=np.array(-1.0)), "clip_rho", "-1")

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import rlreturns as rr
 from rlreturns.estimators import dispatch
@@ -136,3 +137,38 @@ print(step(torch.zeros(1, 3, device="{DEVICE}")).flatten().tolist())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "[3.5, 3.0, 2.0]", done.stderr
+
+
+def test_a_list_with_a_tensor_for_each_step():
+    critic = torch.tensor([2.0, 4.0], requires_grad=True, device=DEVICE)
+    errors = rr.td_errors([1, 2], list(critic), gamma=0.5, bootstrap=0, differentiable=True)
+    assert errors.tolist() == [1, -2]
+    assert torch.autograd.grad(errors[0], critic)[0].tolist() == [-1, 0.5]
+    with pytest.raises(ValueError, match="rows of different lengths"):
+        rr.discounted_returns([critic, critic[1:]], gamma=0.5, axis=1)
+    with pytest.raises(ValueError, match=r"torch\.stack"):
+        rr.discounted_returns([list(critic)], gamma=0.5, axis=1)
+
+
+def halved(rewards):
+    return rr.discounted_returns(rewards, gamma=0.5)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit.trace.*")
+@pytest.mark.parametrize("trace", [lambda x: make_fx(halved)(x), lambda x: torch.jit.trace(halved, x)])
+def test_a_trace_computes_and_does_not_remember(trace):
+    first, second = torch.tensor([[0.0, 1], [2, 3]], device=DEVICE)
+    assert trace(first)(second).tolist() == [3.5, 3]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        torch.vmap(halved),
+        lambda x: rr.discounted_returns(x, gamma=np.float64(0.5), axis=1),
+        lambda x: rr.discounted_returns(list(x), gamma=0.5, axis=1, terminated=[[0, 1]], bootstrap=[[9.0], [9.0]]),
+    ],
+)
+def test_compiled_with_vmap_lists_and_numpy_numbers(function):
+    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    assert compiled(torch.tensor([[0.0, 1], [2, 3]], device=DEVICE)).tolist() == [[0.5, 1], [3.5, 3]]

@@ -109,6 +109,7 @@ def test_a_step_asks_before_it_tells_and_is_remembered(visit):
     blank(page, "four")
     expect(page.locator(".feedback")).to_contain_text("not a number")
     blank(page, "4")
+    expect(page.locator(".contributions")).to_be_visible()
     expect(page.locator(".contributions .amount")).to_have_text(["2", "0", "2", "4"])
     page.goto(page.url.split("?")[0])
     at_step(page, "watering")

@@ -136,6 +136,8 @@ class _Frame:
             return value
         if shape == self.slice:
             return self._with_time(value)
+        if shape in ((*self.slice, 1), (*self.shape, 1)):
+            raise ValueError(self._mismatch(name, value, f"Pass {name}[..., 0]."))
         advice = f"Pass a number or one time slice, of shape {self.slice} or {self.kept_slice}"
         if name == "bootstrap":
             advice += f", for the value after the end, or each step's next value, of shape {self.shape}"

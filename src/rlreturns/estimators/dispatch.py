@@ -5,6 +5,8 @@ from typing import Any
 
 from numpy import ndarray
 
+from rlreturns.estimators.operands import is_list_of
+
 OPTIONS = ("gamma", "axis", "terminated", "truncated", "done", "bootstrap", "at_truncation", "mask", "differentiable")
 MOST_PLANS = 4096  # Checked calls that a back end remembers.
 
@@ -40,6 +42,6 @@ def _holds(arguments: tuple[Any, ...], framework: str, array: str) -> bool:
     """Look only at a framework that is imported already: no array can come from any other."""
     kind = getattr(sys.modules[framework], array, ()) if framework in sys.modules else ()
     for argument in arguments[1:]:  # noqa: SIM110 (a generator takes longer than a small rollout)
-        if argument is not None and isinstance(argument, kind):
+        if argument is not None and (isinstance(argument, kind) or is_list_of(kind, argument)):
             return True
     return False

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
 
@@ -12,13 +13,16 @@ from rlreturns.backends.call import Call, precision_of
 from rlreturns.backends.xla import JaxSweep
 from rlreturns.estimators import dispatch
 from rlreturns.estimators.checks import check
-from rlreturns.estimators.operands import plain
+from rlreturns.estimators.operands import is_list_of, plain, stacked
 from rlreturns.recurrences.sweep import Form
 
 
 def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[jax.Array, ...]:
     """Compute a call in which at least one argument is a JAX array."""
-    given = dict(zip(names, arguments, strict=True))
+    given = {
+        name: stacked(name, list(map(jnp.asarray, value)), jnp.stack) if is_list_of(jax.Array, value) else value
+        for name, value in zip(names, arguments, strict=True)
+    }
     differentiable = bool(given.pop("differentiable", False))
     precision = jax.dtypes.canonicalize_dtype(precision_of(given, "float64")).name
     given = {name: _operand(name, value, precision) for name, value in given.items()}

@@ -14,7 +14,7 @@ from rlreturns.backends.call import precision_of, storage
 from rlreturns.backends.pytorch import TensorSweep
 from rlreturns.estimators import dispatch
 from rlreturns.estimators.checks import FRACTIONS, check
-from rlreturns.estimators.operands import plain
+from rlreturns.estimators.operands import is_list_of, plain, stacked
 
 Arguments = dict[str, Any]
 
@@ -24,23 +24,28 @@ _cuda_plans: dict[tuple[Any, ...], Any] = {}
 
 def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Tensor, ...]:
     """Compute a call in which at least one argument is a tensor."""
-    compiling = torch.compiler.is_compiling()
-    if not compiling and (views := _simple_views(arguments)):
+    traced = _is_traced()
+    if not traced and (views := _simple_views(arguments)):
         return tuple(map(torch.from_numpy, dispatch.estimate(names, views)))
-    given = dict(zip(names, arguments, strict=True))
+    given = {name: _stacked(name, value) for name, value in zip(names, arguments, strict=True)}
     differentiable = given.pop("differentiable", False)
     precision = precision_of(given, "float64" if torch.get_default_dtype() == torch.float64 else "float32")
-    tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+    tensors = [argument for argument in given.values() if isinstance(argument, Tensor)]
     device = tensors[0].device
     given = {name: _operand(name, value, device, precision) for name, value in given.items()}
     detached = {name: value.detach() if isinstance(value, Tensor) else value for name, value in given.items()}
-    if device.type not in KERNELS or (not compiling and any(map(_is_special, tensors))):
+    if device.type not in KERNELS or _lack_memory(tensors):
         targets = TensorSweep(check(detached), precision).outputs()
-    elif compiling:
+    elif traced:
         targets = _as_one_operator(detached, precision, device)
     else:
         targets = KERNELS[device.type](detached, precision)
     return with_gradient(targets, TensorSweep(check(given), precision)) if differentiable else targets
+
+
+def _is_traced() -> bool:
+    """Tell whether operations are being recorded. A record would hold a kernel's result as a constant."""
+    return torch.compiler.is_compiling() or torch._C._len_torch_dispatch_stack() > 0 or torch._C._is_tracing()
 
 
 def _simple_views(arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
@@ -56,14 +61,25 @@ def _simple_views(arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
         return None
 
 
-def _is_special(tensor: Tensor) -> bool:
-    """Tell a tensor that may have no memory of its own: a subclass, or one under torch.vmap or torch.func.grad."""
-    return type(tensor) not in (Tensor, torch.nn.Parameter) or torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+def _lack_memory(tensors: list[Tensor]) -> bool:
+    """Tell tensors that may have no memory of their own: subclasses, or any under torch.vmap or torch.func.grad."""
+    if torch._C._are_functorch_transforms_active():
+        return True
+    return not torch.compiler.is_compiling() and any(type(x) not in (Tensor, torch.nn.Parameter) for x in tensors)
+
+
+def _stacked(name: str, value: Any) -> Any:
+    if not is_list_of(Tensor, value):
+        return value
+    return stacked(name, [torch.as_tensor(row, device=value[0].device) for row in value], torch.stack)
 
 
 def _operand(name: str, value: Any, device: torch.device, precision: str) -> Any:
     if type(value) in _SCALARS:
         return value
+    if not isinstance(value, Tensor) and torch.compiler.is_compiling():  # The compiler cannot follow `plain`.
+        dtype = getattr(torch, precision) if torch.as_tensor(value).is_floating_point() else None
+        return torch.as_tensor(value, dtype=dtype).to(device)
     if not isinstance(value, Tensor):
         if hasattr(value, "sharding"):
             raise ValueError(f"{name} is a JAX array among PyTorch tensors. Pass torch.from_dlpack({name}).")
