@@ -41,7 +41,7 @@ def _back_end(arguments: tuple[Any, ...]) -> Any:
 def _holds(arguments: tuple[Any, ...], framework: str, array: str) -> bool:
     """Look only at a framework that is imported already: no array can come from any other."""
     kind = getattr(sys.modules[framework], array, ()) if framework in sys.modules else ()
-    for argument in arguments[1:]:  # noqa: SIM110 (a generator takes longer than a small rollout)
+    for argument in arguments[1:]:
         if argument is not None and (isinstance(argument, kind) or is_list_of(kind, argument)):
             return True
     return False
