@@ -1,8 +1,9 @@
 """The stratified bootstrap beside rliable's, and `rlreturns compare --report` on large logs.
 
-Run `python -m benchmarks.evaluation [bootstrap | report]`.
+Run `python -m benchmarks.evaluation [bootstrap | report | sizes]`.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -78,13 +79,44 @@ def report():
             paths = [Path(folder, f"policy{policy}.{suffix}") for policy in range(4)]
             for policy, path in enumerate(paths):
                 write_log(path, policy, episodes, steps, columns)
-            command = [sys.executable, "-m", "rlreturns", "compare", *paths, "--gamma", "0.99"]
-            command += ["--report", Path(folder, "report.html")]
-            start = time.perf_counter()
-            kilobytes = int(subprocess.check_output([sys.executable, "-c", LAUNCH, *command]))
-            print_row(name, round(time.perf_counter() - start, 1), round(kilobytes * 1024 / 1e6))
+            print_row(name, *command("compare", *paths, "--report", Path(folder, "report.html")))
+
+
+def sizes():
+    """Time two policies of five seeds, each in a CSV file. A first run has an empty compilation cache."""
+    print_header(
+        "Each policy",
+        "rr.evaluate (ms)",
+        "rr.compare (ms)",
+        "The same from CSV (ms)",
+        "evaluate (s)",
+        "compare (s)",
+        "With report (s)",
+        "First run (s)",
+    )
+    for episodes, steps in ((10, 20), (500, 200), (5000, 200)):
+        with tempfile.TemporaryDirectory() as folder:
+            paths = [Path(folder, f"policy{policy}.csv") for policy in range(2)]
+            for policy, path in enumerate(paths):
+                write_log(path, policy, episodes, steps, {"seed": (1, 5)})
+            log = rr.read_episodes(paths)
+            calls = (rr.evaluate, log), (rr.compare, log), (rr.compare, paths)
+            times = race({place: partial(*call, gamma=0.99) for place, call in enumerate(calls)})
+            whole = ["compare", *paths, "--report", Path(folder, "report.html")]
+            runs = [command("evaluate", *paths), command("compare", *paths), command(*whole)]
+            runs.append(command(*whole, NUMBA_CACHE_DIR=folder))
+            milliseconds = (f"{seconds * 1e3:.1f}" for seconds in times.values())
+            print_row(f"{episodes:,} episodes of {steps} steps", *milliseconds, *(seconds for seconds, _ in runs))
+
+
+def command(*arguments, **environment):
+    """Return the seconds and the peak megabytes of a command at gamma 0.99."""
+    line = [sys.executable, "-c", LAUNCH, sys.executable, "-m", "rlreturns", *arguments, "--gamma", "0.99"]
+    start = time.perf_counter()
+    kilobytes = int(subprocess.check_output(line, env=os.environ | environment))
+    return round(time.perf_counter() - start, 1), round(kilobytes * 1024 / 1e6)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["bootstrap", "report"]:
-        {"bootstrap": bootstrap, "report": report}[part]()
+    for part in sys.argv[1:] or ["bootstrap", "report", "sizes"]:
+        {"bootstrap": bootstrap, "report": report, "sizes": sizes}[part]()

@@ -179,7 +179,7 @@ def tasks():
 def verdicts():
     print_header("Equal policies", '2: "better"', "2: either", '10: "better"', "10: either")
     for name, draws in EQUALS:
-        shares = [*false_verdicts(draws, 2, TRIALS), *false_verdicts(draws, 10, TRIALS // 5)]
+        shares = [*false_verdicts(draws, 2, TRIALS // 2), *false_verdicts(draws, 10, TRIALS // 10)]
         print_row(name, *(f"{share:.1%}" for share in shares))
 
 

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -120,6 +121,19 @@ def test_files_can_be_tasks(tmp_path):
         one_step(tmp_path / file, index, index + 1)
     result = rr.compare([tmp_path / "a", tmp_path / "b"], gamma=1, task="file")
     assert (result["a"].tasks, result["a"].runs, result.pairs[0].difference) == (2, None, -2)
+
+
+@pytest.mark.parametrize("layout", ["{policy}/{task}/seed{run}.csv", "{policy}/{task}_run{run}.csv"])
+def test_a_file_for_each_task_and_run(tmp_path, layout):
+    for policy, task, run in product("ab", ("pong", "qbert"), (1, 2, 3)):
+        one_step(tmp_path / layout.format(policy=policy, task=task, run=run), *[10 * run] * len(task))
+    row = rr.compare([tmp_path / "a", tmp_path / "b"], gamma=1, task="file")["a"]
+    assert (row.tasks, row.runs, row.mean, row.high) == approx((2, 3, 20, 44.84), abs=0.005)
+
+
+def test_files_that_differ_only_in_their_run_are_one_policy(tmp_path):
+    files = [one_step(tmp_path / f"{name}_run{run}_eval.csv", run, 2) for name in ("ppo", "dqn") for run in (1, 2)]
+    assert [(row.name, row.runs) for row in rr.evaluate(files, gamma=1).policies] == [("dqn_eval", 2), ("ppo_eval", 2)]
 
 
 def test_files_without_the_policy_column_keep_their_own_names(tmp_path):

@@ -197,3 +197,8 @@ def test_one_policy_is_refused():
 def test_the_answer_comes_first(means, answer):
     result = rr.compare({name: scores(mean + np.arange(5)) for name, mean in means.items()}, gamma=1)
     assert str(result).startswith(f"At gamma 1, {answer}")
+
+
+def test_a_verdict_between_single_runs_says_so_at_once():
+    text = str(rr.compare({"a": scores([1, 2, 3], run=0), "b": scores([51, 52, 53], run=0)}, gamma=1))
+    assert text.startswith("At gamma 1, b is better than a.\n\nThat holds for these runs.")

@@ -123,7 +123,8 @@ def figure(traces: Iterable[dict[str, Any]], *, x: str = "", y: str = "", **layo
 
 def fragment(blocks: Iterable[Block]) -> str:
     """Return blocks as HTML. Figures are drawn only within a `page`, so leave them out of a notebook's view."""
-    return "\n".join(map(_block, blocks))
+    body = "\n".join(map(_block, blocks))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # A notebook would typeset "$x$" in a name.
 
 
 def page(title: str, blocks: Sequence[Block]) -> str:

@@ -128,17 +128,18 @@ def _group(name: str, members: Indices, log: Episodes, roles: Roles, *, read: bo
             return nothing
         found = numbered(_label(log, role if column is None or (read and column != _FILE) else column)[members])
         if column == _FILE:  # `ppo/pong.csv` and `dqn/pong.csv` are the same task.
-            return _renamed(found, paths.short_names(found.names))
+            names = paths.short_names(found.names)
+            return _renamed(found, list(map(paths.without_runs, names)) if role == "task" else names)
         return nothing if found.names == [""] else found
 
     runs, supposed = number("run", roles.run), False
-    if roles.run is None and "run" not in roles.ignore and roles.task != _FILE and _FILE in log.labels:
+    if roles.run is None and "run" not in roles.ignore and _FILE in log.labels:
         files = numbered(log.labels[_FILE][members])
         named = paths.named_runs(files.names)
         # Inside files that are named as runs, a column called only "seed" may hold the seeds of the evaluation.
         if named and (not runs.names or (len(set(named)) > 1 and _runs_are_seeds(log, members))):
             runs = _renamed(files, named)
-        elif not runs.names:
+        elif not runs.names and roles.task != _FILE:
             guess = _renamed(files, paths.supposed_runs(files.names))
             if supposed := 1 < len(guess.names) < len(members):
                 runs = guess

@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 _SUFFIXES = re.compile(r"(\.monitor)?\.[A-Za-z][A-Za-z0-9]*(\.(gz|bz2|zst|lz4|xz))?$")
-_SEED = re.compile(r"[ _.-]*(?<![a-z])seed[ _=-]?\d+", re.IGNORECASE)
-_RUN = re.compile(r"(?<![a-z])(?:seed|run|trial|rep)[ _=-]?\d+", re.IGNORECASE)
+_RUN = re.compile(r"[ _.-]*(?<![a-z])((?:seed|run|trial|rep)[ _=-]?\d+)", re.IGNORECASE)
 # How writers number the pieces of one log: by hand, then Hugging Face, Stable-Baselines3's Monitor and RLlib.
 _PIECE = re.compile(
     r"(?<![a-z])(part|shard|chunk|batch|file|episode|ep|worker|rank|env)[ _=-]?\d+"
@@ -21,10 +20,15 @@ def short_names(paths: list[str]) -> list[str]:
     return names if len(set(names)) == len(names) else paths
 
 
+def without_runs(name: str) -> str:
+    """Return a short name less what numbers its run: `pong/seed3` and `pong_run1` are `pong`."""
+    return "/".join(filter(None, (part.strip(" _.-") for part in _RUN.sub("", name).split("/"))))
+
+
 def policy_names(paths: list[str]) -> list[str]:
     """Return the policy of each path given. `ppo_seed1.csv` and `ppo_seed2.csv` are one, beside `dqn_seed1.csv`."""
     names = short_names(paths)
-    bare = ["/".join(filter(None, _SEED.sub("", name).split("/"))).strip(" _.-") for name in names]
+    bare = list(map(without_runs, names))
     return bare if all(bare) and 1 < len(set(bare)) < len(names) else names
 
 

@@ -81,8 +81,8 @@ def compare(
     if len(samples) < 2:
         raise ValueError(
             f"There is only one policy, {samples[0].name!r}, and a comparison needs two. Give one file or directory "
-            "for each, or name the column that tells them apart with --by (by= in Python). --by file makes each file "
-            "a policy."
+            "for each, as in logs/*, or name the column that tells them apart with --by (by= in Python). --by file "
+            "makes each file a policy."
         )
     _require_same_tasks(samples)
     if paired:

@@ -106,6 +106,8 @@ def answers(policies: list[PolicyValue], pairs: list[Pair]) -> list[Block]:
             answer = f"{best} has the highest mean" + (f" and is better than {_names(beaten)}" if beaten else "")
             answer += f". Against {_names([name for name in rivals if name not in beaten])} we {UNDECIDED}."
         said.append(f"At gamma {gamma:.15g}, {answer}")
+    if any(row.verdict != UNDECIDED for row in pairs) and all(row.runs and row.unit != "run" for row in policies):
+        said.append("That holds for these runs. Other seeds may rank differently.")
     return said
 
 
