@@ -87,3 +87,21 @@ class PolicyRows:
     def sweep(self, values: Floats, level: float = 0.0) -> tuple[float, float]:
         """Improve `values`, which are measured from `level`, in place. Return the largest change and the mean one."""
         return sweeps.follow(self._chain, level, values)
+
+
+class DenseRows:
+    """`PolicyRows` for a matrix with no zeros, on which one BLAS product is far quicker than a sweep in place."""
+
+    def __init__(self, dense: Floats, rewards: Floats, gamma: float) -> None:
+        self._dense, self._rewards, self._gamma = dense, rewards, gamma
+        self._chain, self._earned = np.empty((dense.shape[1],) * 2), np.empty(dense.shape[1])
+
+    def take(self, rows: Ints, changed: Ints) -> None:
+        """See `PolicyRows.take`."""
+        self._chain[changed], self._earned[changed] = self._dense[rows[changed]], self._rewards[rows[changed]]
+
+    def sweep(self, values: Floats, level: float) -> tuple[float, float]:
+        """See `PolicyRows.sweep`."""
+        changes = self._earned + self._gamma * (self._chain @ (values + level)) - level - values
+        values += changes
+        return largest(changes), float(changes.mean())

@@ -56,12 +56,15 @@ def solve_discounted(problem: Problem, gamma: float, tol: float) -> Answer:
         answer = Answer(np.maximum.reduceat(q, system.first[:-1]), backup.rows, q, optimal, bound, method)
     else:
         answer = Answer(backup.new, backup.rows, backup.q, optimal, bound, method)
+    # An action that only seems to tie can be taken at every step, and then what it loses adds up.
+    doubtful = thorough and (backup.new[system.owners] - backup.q)[optimal].max() * steps > tol
     for _ in range(3):
-        if answer.error_bound <= max(tol, 2 * EPS * largest(answer.values)):
+        if not doubtful and answer.error_bound <= max(tol, 2 * EPS * largest(answer.values)):
             break
         advantages, error = problem.advantages(gamma, answer.values)
-        fix, _ = converge(system, advantages, gamma, 0.25 * tol / steps)
+        fix, _ = converge(system, advantages, gamma, 0.0 if doubtful else 0.25 * tol / steps)
         answer = corrected(system, answer, fix, (fix.residual + rounding(system, fix.values) + error) * steps)
+        doubtful = False
     return answer
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rlreturns.mdp.backups import Backup, PolicyRows, Sweeper, back_up, rounding
+from rlreturns.mdp.backups import Backup, DenseRows, PolicyRows, Sweeper, back_up, rounding
 from rlreturns.mdp.system import EPS, Floats, Ints, System, linear_solver
 
 TINY = 50
@@ -44,7 +44,12 @@ def _modified_policy_iteration(
     system: System, rewards: Floats, gamma: float, target: float, values: Floats
 ) -> tuple[Backup, bool]:
     """Where states mix fast, sweeps soon leave only an error common to all states, which a moving level takes up."""
-    policy, slow_rounds = PolicyRows(system, rewards, gamma), 0
+    policy: PolicyRows | DenseRows
+    if system.dense is None:  # A sweep in place takes about two steps, so to trust its whole trend would overshoot.
+        policy, trust, coarsest = PolicyRows(system, rewards, gamma), 0.4, 0.2
+    else:
+        policy, trust, coarsest = DenseRows(system.dense, rewards, gamma), gamma, 1e-4
+    slow_rounds = 0
     rows: Ints = np.full(system.size, -1, np.int32)
     backup = back_up(system, rewards, 0.0, values)  # The values start at zero.
     for _ in range(60):
@@ -54,11 +59,11 @@ def _modified_policy_iteration(
         policy.take(rows, changed)
         leak = 1 - gamma + (gamma * system.ending[rows].mean() if system.can_end else 0)
         # There is no use in evaluating a policy much more finely than the next improvement will change it.
-        enough = max(target / 2, backup.residual * min(len(changed) / system.size, 0.2))
+        enough = max(target / 2, backup.residual * min(len(changed) / system.size, coarsest))
         values, level, floor, earlier = backup.new, 0.0, rounding(system, backup.new) / 4, np.inf
         for count in range(40):
             change, mean = policy.sweep(values, level)
-            level += 0.4 * mean / leak  # A sweep in place takes about two steps, so the whole of it would overshoot.
+            level += trust * mean / leak
             if change <= max(enough, floor + 4 * EPS * abs(level)):
                 break
             if count % 8 == 0:

@@ -38,12 +38,14 @@ def back_up(
         for row in range(first[block], first[end]):
             q[row] = rewards[row] + (gamma * _expected(indptr, indices, data, row, values) if gamma else 0.0)
         for s in range(np.uint32(block), np.uint32(end)):
-            best, chosen = -np.inf, 0
+            best, chosen = -np.inf, np.int64(first[s])
             for row in range(first[s], first[s + np.uint32(1)]):
-                chosen = max(chosen, np.int64(row) * (q[row] > best))
-                best = max(best, q[row])
+                value = q[row]
+                chosen += (np.int64(row) - chosen) & -np.int64(value > best)  # A branch here would be mispredicted.
+                best = value if value > best else best
             new[s], rows[s] = best, chosen
-            residual = max(residual, abs(best - values[s]))
+            change = abs(best - values[s])
+            residual = change if change > residual else residual
     return residual
 
 

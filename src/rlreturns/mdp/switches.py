@@ -4,12 +4,14 @@ The walk starts at a high gamma and goes outward. Going down, the advantages of 
 stays. Going up from 0 they would emerge from below the tolerance, and look like switches.
 """
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from rlreturns.backends.threads import in_parallel
 from rlreturns.mdp import windows
 from rlreturns.mdp.discounted import commonest, less
 from rlreturns.mdp.iteration import converge, policy_iteration
@@ -18,6 +20,8 @@ from rlreturns.mdp.system import EPS, Floats, Ints, System, factorise, unsigned
 LOWEST, START, HIGHEST = 1e-12, 0.9012345678, 1 - 1e-9
 MOST_SWITCHES = 24
 """The rank-one corrections that one factorisation takes."""
+THREADED = 400
+"""From this many states, the two walks spend enough of their time outside Python to run side by side."""
 
 
 class Switch(NamedTuple):
@@ -42,12 +46,20 @@ def find_switches(
     rows = policy_iteration(*shifted, START, converge(*shifted, START, 0.0)[0].rows).rows
     down = _Walk(*shifted, rows, tol, LOWEST)
     up = _Walk(system, rewards, rows[: system.size], tol, HIGHEST)
-    for gamma in down.run():  # Most switches come at moderate gammas, and most windows near the ends.
-        progress(0.55 * (1 - gamma / START) + 0.1 * np.log(gamma / START) / np.log(LOWEST / START))
-    for gamma in up.run():
-        progress(0.65 + 0.35 * np.log((1 - gamma) / (1 - START)) / np.log((1 - HIGHEST) / (1 - START)))
+    while walks := [walk for walk in (down, up) if not walk.finished]:
+        if system.size < THREADED:
+            walks[0].advance(0.0)
+        else:
+            in_parallel(lambda part: walks[part].advance(0.25), len(walks))
+        progress(_share_done(down.gamma, up.gamma))
     turned = [Switch(gamma, error, new, old, after, before) for gamma, error, old, new, before, after in down.switches]
     return down.rows[: system.size], turned[::-1] + up.switches
+
+
+def _share_done(low: float, high: float) -> float:
+    """Most switches come at moderate gammas, and most windows near the ends."""
+    downward = 0.55 * (1 - low / START) + 0.1 * np.log(low / START) / np.log(LOWEST / START)
+    return float(downward + 0.35 * np.log((1 - high) / (1 - START)) / np.log((1 - HIGHEST) / (1 - START)))
 
 
 def _without_step_cost(system: System, rewards: Floats) -> tuple[System, Floats]:
@@ -73,18 +85,23 @@ class _Walk:
         self.tied = np.zeros(len(rewards), bool)
         self.last_worse = np.full(len(rewards), np.inf)
         self.pending: tuple[float, float, int, int, Any] | None = None
+        self.share = 0.02  # A window's width, as a share of the distance to 0 or to 1.
+        self.places: Ints | None = None  # An order of the states that keeps the factors sparse,
+        self.ordered_at = 0  # and how many switches there had been when it was found.
+        self.finished = False
 
-    def run(self) -> Iterator[float]:
-        """Walk, and yield the gamma reached after each window."""
-        share = 0.02  # A window's width, as a share of the distance to 0 or to 1.
-        while self.pending or not (self.gamma == self.goal or (self.downward and self._next_reward_decides())):
-            room = self.gamma if self.downward else 1 - self.gamma
-            share = min(share, 0.5)
-            width = min(share * room, abs(self.goal - self.gamma))
-            if share * room < 1e-15 * self.gamma:
+    def advance(self, seconds: float) -> None:
+        """Cross at least one window, and go on for about this long."""
+        deadline = time.monotonic() + seconds
+        while not self.finished:
+            width = self.share * (self.gamma if self.downward else 1 - self.gamma)
+            if width < 1e-15 * self.gamma:
                 raise ValueError(f"The search stalled at gamma {self.gamma}. Raise tol, or use exact=True.")
-            share *= self._window(width)
-            yield self.gamma
+            self.share = min(0.5, self.share * self._window(min(width, abs(self.goal - self.gamma))))
+            arrived = self.gamma == self.goal or (self.downward and self._next_reward_decides())
+            self.finished = arrived and not self.pending
+            if time.monotonic() >= deadline:
+                break
 
     def _next_reward_decides(self) -> bool:
         """Whether each row held leads by more, at once, than the whole future could make up at any lower gamma."""
@@ -123,10 +140,13 @@ class _Walk:
         return 0.7
 
     def _factors(self, top: float) -> tuple[Any, ...]:
-        lu = factorise(self.system, self.rows, top)
+        if len(self.switches) > self.ordered_at + 8:
+            self.places, self.ordered_at = None, len(self.switches)
+        lu = factorise(self.system, self.rows, top, self.places)
+        self.places = lu.perm_c.copy() if self.places is None else lu.perm_c[self.places]
         lower, upper = lu.U, lu.L  # These factor the transpose, so their columns are the rows that are needed.
         triangles = [(unsigned(part.indptr), unsigned(part.indices), part.data) for part in (lower, upper)]
-        return *triangles, 1 / lower.diagonal(), unsigned(lu.perm_c), np.empty(self.system.size)
+        return *triangles, 1 / lower.diagonal(), unsigned(self.places), np.empty(self.system.size)
 
     def _series(self, inverse: tuple[Any, ...], width: float, slack: Floats) -> tuple[Floats, float]:
         """Raise `slack` to each state's tolerance. Return the terms, and their sum as a multiple of the values."""

@@ -119,26 +119,31 @@ def unsigned(indices: Ints) -> NDArray[np.uint32]:
     return np.ascontiguousarray(indices, dtype=np.int32).view(np.uint32)
 
 
-def factorise(system: System, rows: Ints, gamma: float) -> Any:
+def factorise(system: System, rows: Ints, gamma: float, places: Ints | None = None) -> Any:
     """Return the LU factors of the transpose of `I - gamma * P`, where P is these rows, one for each state.
 
     The matrix is diagonally dominant, so it needs no pivoting, and without that even tiny values keep their digits.
+    With `places`, state s is renumbered `places[s]`, which spares the search for an order that keeps the factors sparse.
     """
     from scipy.sparse.linalg import splu
 
-    indptr, size = system.matrix.indptr, system.size
+    indptr, size, targets = system.matrix.indptr, system.size, system.matrix.indices
+    if places is not None:
+        rows = rows[np.argsort(places)]
     entries, lengths = spans(indptr, rows), indptr[rows + 1] - indptr[rows] + 1
     ends = np.zeros(size + 1, np.int32)
     np.cumsum(lengths, out=ends[1:])
     indices, data = np.repeat(np.arange(size, dtype=np.int32), lengths), np.ones(ends[-1])
     others = np.ones(len(data), bool)
     others[ends[:-1]] = False  # Each row starts with its 1 on the diagonal.
-    indices[others], data[others] = system.matrix.indices[entries], -gamma * system.matrix.data[entries]
+    indices[others] = targets[entries] if places is None else places[targets[entries]]
+    data[others] = -gamma * system.matrix.data[entries]
     matrix = sparse.csc_array((data, indices, ends), shape=(size, size))
     hub = max(lengths.max(), np.bincount(indices).max()) > 10 * np.sqrt(size)
     order: Any = "COLAMD" if hub else "MMD_AT_PLUS_A"  # Minimum degree is quadratic where all states lead to one.
+    order, panel = order if places is None else "NATURAL", 2 if system.is_local else 12
     try:
-        return splu(matrix, order, diag_pivot_thresh=0, relax=1, panel_size=4, options={"SymmetricMode": True})
+        return splu(matrix, order, diag_pivot_thresh=0, relax=1, panel_size=panel, options={"SymmetricMode": True})
     except RuntimeError as error:
         raise _too_long(gamma) from error
 
