@@ -14,7 +14,7 @@ def tiny_batches(monkeypatch):
     monkeypatch.setattr(spilling, "PAGE_RUNS", 40)
     monkeypatch.setattr("rlreturns.episodes.log.FLAGS_PER_ID", 4)
     monkeypatch.setattr(spilling, "PARTITION_RUNS", 40)
-    monkeypatch.setattr("rlreturns.episodes.scans._WORTH_COMPILING", 0)
+    monkeypatch.setattr("rlreturns.episodes.keys.WORTH_COMPILING", 0)
 
 
 @pytest.fixture(params=["whole", "in pieces"])

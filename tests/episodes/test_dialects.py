@@ -147,6 +147,7 @@ def test_lerobot(tmp_path):
     assert rewards(rr.read_episodes(tmp_path)) == [[0, 2], [0, 10]]
 
 
+@pytest.mark.filterwarnings("ignore:9 episodes terminated after exactly 2 steps")
 def test_rlds_and_dreamer_differ_only_by_which_row_is_filler(any_size):
     flags = {"is_first": [1, 0, 0, 1, 0] * 9, "is_last": [0, 0, 1, 0, 1] * 9, "is_terminal": [0, 0, 1, 0, 0] * 9}
     with pytest.raises(ValueError, match=r"--filler last \(RLDS.*--filler first \(Dreamer"):

@@ -101,7 +101,8 @@ def _untangle(runs: Records, order: Ints, new_key: Bools, counted: Bools) -> tup
     # The same number twice in a row is a repeated row, unless the first of them can be a whole episode.
     apart = (marks & HAS_ID == 0) | (runs["first_row"][order] - previous(runs["last_row"][order]) > 1)
     whole = previous(marks & ENDED != 0) | (marks & FIRST != 0) | (apart & (marks & HAS_ENDS == 0))
-    from_one = (first == 1) & (runs["rows"][order] > 1)
+    # Counting from 1 after a first episode from 0 is a restart, but under an unended id it is steps logged again.
+    from_one = (first == 1) & (runs["rows"][order] > 1) & ((marks & HAS_ID == 0) | whole)
     falls = counted & (rises <= 0)
     restarts = falls & np.where(rises < 0, (first == origin) | from_one, (first == origin) & whole)
 

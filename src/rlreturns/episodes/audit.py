@@ -63,7 +63,7 @@ def check_log(
     >>> [(found.kind, found.rows) for found in audit.findings]
     [('unfinished', [3])]
     """
-    job = Job(LogOptions(**options), fraction("gamma", gamma), audit=True)
+    job = Job(LogOptions.of(options), fraction("gamma", gamma), audit=True)
     parts = find_parts(source)
     with (
         connected(scheduler, parts) as cluster,

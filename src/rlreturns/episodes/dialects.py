@@ -99,6 +99,8 @@ def flag_places(options: LogOptions) -> dict[str, int]:
 
 
 def _split(option: str | Sequence[str] | None) -> list[str]:
+    if not isinstance(option, str | list | tuple | None):
+        raise ValueError(f"A column is given by its name, as text, but got {option!r}.")
     return [] if option is None else [option, *option.split(",")] if isinstance(option, str) else list(option)
 
 

@@ -82,6 +82,8 @@ class Episodes:
 
     def __getitem__(self, index: int) -> NDArray[np.float64]:
         """Return one episode's rewards."""
+        if not isinstance(index, int | np.integer):
+            raise TypeError(f"An index picks one episode, but got {index!r}. For several, use select(indices).")
         index = range(len(self))[index]
         return self.rewards[self.offsets[index] : self.offsets[index + 1]]
 

@@ -1,5 +1,6 @@
 """Grouping rows by several integer columns, at the speed of one vectorised sort."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,9 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Records = NDArray[Any]
+
+WORTH_COMPILING = 1 << 15
+"""Fewer rows than this are left to NumPy, so that a small log never waits for Numba."""
 
 
 def packed(columns: Sequence[NDArray[Any]], length: int) -> Ints:
@@ -41,18 +45,25 @@ def _dense(column: NDArray[Any]) -> tuple[Ints, int]:
     return ranks[cells.to_numpy(encoded.indices)], len(distinct)
 
 
-def sort_rows(key: Ints) -> tuple[Ints, NDArray[Any]]:
-    """Return the order that sorts a `packed` key, keeping equal keys as they come, and the sorted key.
+def sort_rows(key: Ints) -> tuple[Ints, Bools]:
+    """Return the order that sorts a `packed` key, keeping equal keys as they come, and where the key then changes."""
+    largest = int(key.max(initial=0))
+    if len(key) >= WORTH_COMPILING and largest < len(key) < 1 << 32 and "numba" in sys.modules:  # Not worth its import.
+        from rlreturns.episodes.counting import count_into_order
 
-    Sorting the keys with each row's index in their low bits is several times faster than a stable argsort.
-    """
+        order, ends = np.empty(len(key), dtype=np.int64), np.zeros(largest + 1, dtype=np.uint32)
+        count_into_order(key.view(np.uint64), ends, order)
+        changed = np.zeros(len(key) + 1, dtype=bool)
+        changed[0] = changed[ends] = True
+        return order, changed[:-1]
+    # Sorting the keys with each row's index in their low bits is several times faster than a stable argsort.
     bits = max(len(key) - 1, 0).bit_length()
-    kind = np.uint32 if int(key.max(initial=0)).bit_length() + bits <= 32 else np.int64
+    kind = np.uint32 if largest.bit_length() + bits <= 32 else np.int64
     tagged: NDArray[Any] = key.astype(kind)
     tagged <<= bits
     tagged |= np.arange(len(key), dtype=kind)
     tagged.sort()
-    return (tagged & (1 << bits) - 1).astype(np.int64, copy=False), tagged >> bits
+    return (tagged & (1 << bits) - 1).astype(np.int64, copy=False), changes([tagged >> bits], len(key))
 
 
 def stable_order(key: Ints) -> Ints:

@@ -57,7 +57,7 @@ def survey(parts: list[Part], job: Job, more: Callable[[Batch, Cut], None] | Non
         if more:
             more(batch, pieces)
         else:
-            pieces = replace(pieces, columns={}, order=None, offsets=pieces.offsets[:0].copy())
+            pieces = replace(pieces, columns={}, run_returns=None, order=None, offsets=pieces.offsets[:0].copy())
         schema = natural_schema(batch.rows, job.typed) if job.keep is None else None
         return Piece(batch.part, pieces, len(batch.rows), batch.rows.progress), schema
 
@@ -114,6 +114,12 @@ class Log:
                 progress(0.9 * (before[index] + sizes[index] * piece.progress) / (before[-1] + sizes[-1]))
         except LateColumns as late:
             index, self.parts[index].names, self.parts[index].roles = late.args
+            return False
+        with_steps = {piece.part.argument for piece in self.pieces}
+        outputs = [part for part in self.parts if part.earlier_output and part.argument not in with_steps]
+        for part in outputs:  # In a folder with no other log, they are the log.
+            self.parts[part.index] = replace(part, found=False, earlier_output=False, names=[], notes={})
+        if outputs:
             return False
         if not self.pieces:
             notes = "".join(f" {note}" for part in self.parts[:3] for note in part.notes)
@@ -179,6 +185,10 @@ class Log:
     def read_parts(self) -> list[Part]:
         """Return the parts that hold steps."""
         return [part for part in self.parts if self.rows[part.index]]
+
+    def filler_rows(self) -> int:
+        """Return how many rows were left out as no steps."""
+        return self.evidence.filler + sum(part.filler for part in self.parts)
 
     def name(self) -> str:
         """Name the log for a message."""

@@ -1,5 +1,6 @@
 """How to read a log, where its column names do not say. Python takes these as keywords, and commands as options."""
 
+import difflib
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -56,6 +57,16 @@ class LogOptions:
         named = self.episode is not None and str(self.episode).lower() != "none"
         if self.one_episode + named + (self.episode_length is not None) > 1 or (self.one_episode and self.totals):
             raise ValueError("Give only one of --episode, --one-episode and --episode-length: each marks the episodes.")
+
+    @classmethod
+    def of(cls, keywords: dict[str, Any]) -> "LogOptions":
+        """Return the options that a public function got as its remaining keywords."""
+        names = [option.name for option in fields(cls)]
+        for keyword in keywords.keys() - names:
+            close = difflib.get_close_matches(keyword, names, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Those for reading a log are {', '.join(names)}."
+            raise TypeError(f"There is no option {keyword!r}. {hint}")
+        return cls(**keywords)
 
     def given(self) -> dict[str, Any]:
         """Return the options as keywords for `read_episodes`."""

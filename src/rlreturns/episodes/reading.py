@@ -44,7 +44,7 @@ def read_episodes(source: Any, *, labels: Sequence[str] = (), keep: Sequence[str
     if isinstance(source, Episodes):
         return source
     labels, keep = ((names,) if isinstance(names, str) else tuple(names) for names in (labels, keep))
-    job = Job(LogOptions(**options), labels=tuple(labels), keep=tuple(keep))
+    job = Job(LogOptions.of(options), labels=tuple(labels), keep=tuple(keep))
     if job.options.filler == "first" and set(keep) & set(_NAMES):
         raise ValueError("With --filler first, a row's state is the one after its reward. Move the states down a row.")
     with closing(Log(find_parts(source), job, surveyor=partial(survey, more=partial(_add_kept, keep)))) as log:

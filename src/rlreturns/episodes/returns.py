@@ -1,6 +1,7 @@
 """The return at every step of a log: as a table in memory, or streamed to a file."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,16 +11,17 @@ from typing import Any
 import pyarrow as pa
 
 from rlreturns.display.tables import Table
+from rlreturns.episodes import frames
 from rlreturns.episodes.cluster import connected
 from rlreturns.episodes.findings import counted
-from rlreturns.episodes.log import Log, Progress, part_batches, survey
+from rlreturns.episodes.log import Log, Progress, survey
 from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.runs import Job
 from rlreturns.episodes.scans import AT_TRUNCATION
 from rlreturns.episodes.sources import Part, find_parts
 from rlreturns.episodes.steps import Layout, encoded_steps, layout, step_tables
 from rlreturns.episodes.summary import Summary, summarise, time_limit_findings
-from rlreturns.files.atomic import replacing
+from rlreturns.files.atomic import refuse_inputs, replacing
 from rlreturns.files.writing import Format
 from rlreturns.parameters import fraction
 
@@ -27,7 +29,7 @@ PREVIEW_ROWS = 30
 
 
 def _job(gamma: float, lam: float | None, at_truncation: str, options: dict[str, Any], **more: Any) -> Job:
-    given = LogOptions(**options)
+    given = LogOptions.of(options)
     if at_truncation not in AT_TRUNCATION:
         raise ValueError(f"--at-truncation must be one of {', '.join(AT_TRUNCATION)}, but got {at_truncation!r}.")
     if str(given.value).lower() in ("none", ""):
@@ -76,22 +78,20 @@ def returns_table(
     >>> returns_table({"episode": [0, 1, 0], "reward": [1, 5, 2]}, gamma=0.5)["return"].to_list()
     [2.0, 5.0, 2.0]
     """
-    job = _job(gamma, lam, at_truncation, options, keep=None, typed=True)
-    with closing(Log(find_parts(source), job, surveyor=partial(survey, more=lambda batch, cut: None))) as log:
-        columns = layout(log)
-        _summary(log, columns).warn()
+    parts = find_parts(source)
+    frame = frames.only_frame(parts)
+    job = _job(gamma, lam, at_truncation, options, keep=None if frame is None else (), typed=True)
+    with closing(Log(parts, job, surveyor=partial(survey, more=lambda batch, cut: None))) as log:
+        if frame is None:
+            columns = layout(log)
+        else:
+            columns = replace(layout(log, frames.names(frame)), numbered=log.filler_rows() > 0)
+        _with_time_limits(_summary(log, columns), log).warn()
         cuts = (log.pieces.pop(0).cut for _ in range(len(log.pieces)))  # Each one's memory serves the next results.
         table = pa.concat_tables(step_tables(log.read_parts(), job, columns, log.links(), lambda table, _: table, cuts))
-    if isinstance(source, pa.Table):
-        return table
-    if type(source).__module__.startswith("pandas"):
-        frame = table.to_pandas()
-        same_rows = len(frame) == len(source) and not any(source.index.names)
-        return frame.set_axis(source.index) if same_rows else frame
-    import polars as pl
-
-    plain = [(field.name, getattr(field.type, "storage_type", field.type)) for field in table.schema]
-    return pl.from_arrow(table.cast(pa.schema(plain)), rechunk=False)
+    if frame is not None:
+        return frames.beside(table, frame, columns)
+    return table if isinstance(source, pa.Table) else frames.to_polars(table)
 
 
 def write_returns(
@@ -119,13 +119,14 @@ def write_returns(
     with ExitStack() as stack:
         parts = find_parts(source)
         if out is not None:
-            draft = stack.enter_context(replacing(out, inputs=_inputs(parts, Path(out), job)))
+            draft = stack.enter_context(replacing(out, inputs=_files(part for part in parts if not part.found)))
         cluster = stack.enter_context(connected(scheduler, parts))
         log = Log(parts, job, lambda done: progress(share * done), cluster.survey if cluster else survey)
         stack.enter_context(closing(log))
-        if form is None:
+        if form is None or out is None:
             summary = replace(_summary(log, None), preview=_preview(log))
             return _with_time_limits(summary, log)
+        refuse_inputs(out, _files(part for part in parts if not part.earlier_output))  # Known only now, in a folder.
         columns = layout(log)
         summary = _with_time_limits(_summary(log, columns), log)
         if cluster:
@@ -145,15 +146,8 @@ def write_returns(
     return summary
 
 
-def _inputs(parts: list[Part], out: Path, job: Job) -> list[Path]:
-    """Return the files that must not be written over. An earlier output inside an input folder is none of them."""
-    files = [part for part in parts if isinstance(part.source, Path)]
-    for part in files:
-        if part.found and out.exists() and out.samefile(part.source):
-            trial = replace(part, notes={})
-            if next(part_batches([trial], job), None) is None and "tail_weight" in trial.names:
-                return [other.source for other in files if other is not part]
-    return [part.source for part in files]
+def _files(parts: Iterable[Part]) -> list[Path]:
+    return [part.source for part in parts if isinstance(part.source, Path)]
 
 
 @contextmanager
@@ -164,12 +158,14 @@ def _naming(out: Any) -> Iterator[None]:
     except OSError as error:
         if error.filename or not error.errno:
             raise
-        raise OSError(error.errno, f"{error.strerror}. Nothing was written", str(out)) from None
+        raise OSError(error.errno, f"{os.strerror(error.errno)}. Nothing was written", str(out)) from None
 
 
 def _preview(log: Log) -> Table:
     """Return the results for the first rows."""
-    columns = layout(log, copying=False)
+    columns = layout(log, names=())
+    ids = [(columns.own["episode"], pa.large_string())] if "episode" in columns.own else []
+    columns = replace(columns, kept=pa.schema(ids))
     rows: list[Any] = []
     with closing(step_tables(log.read_parts(), log.job, columns, log.links(), lambda table, _: table)) as tables:
         for table in tables:

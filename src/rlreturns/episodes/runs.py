@@ -66,6 +66,7 @@ class Cut:
 
     A run's `lane` indexes `lanes`, the values of the lane columns. Its `id` indexes `ids`, if that is a list.
     `tally` counts `zeros` among the rewards, `blocks` of adjacent rows with one id, and the `lone` rows among those.
+    `run_returns` is each step's return within its run, once that has been computed.
     """
 
     runs: Records
@@ -76,6 +77,7 @@ class Cut:
     columns: dict[str, NDArray[Any]] = field(default_factory=dict)
     largest_reward: float = 0.0
     tally: Counter[str] = field(default_factory=Counter)
+    run_returns: Floats | None = None
 
     def ends(self) -> Bools:
         """Return which entries are the last of a run."""
@@ -155,6 +157,11 @@ def _marks(batch: Batch, rewards: Floats, job: Job) -> NDArray[np.uint8]:
     if batch.limits is not None:
         marks[batch.limits] |= TRUNCATED
     if not (finite := np.isfinite(rewards)).all():
+        if cells.is_list(rows.column(roles.reward).type):
+            remedy = (
+                "Give each step its own row, as a data frame's `explode` does, or name another column with --reward."
+            )
+            raise rows.refusal(roles.reward, int(finite.argmin()), "one number", remedy)
         if not job.audit and job.options.filler in (None, "none"):
             raise rows.refusal(roles.reward, int(finite.argmin()), "a finite number", MISSING_REWARD)
         marks[~finite] |= BAD_REWARD
@@ -197,10 +204,7 @@ def _grouped(keys: list[Ints], opens: Bools) -> tuple[Ints | None, Bools]:
     if np.count_nonzero(opens) * _SHORT_RUN <= length:
         return None, opens
     key = packed(keys, length)
-    if (key[1:] >= key[:-1]).all():
-        return None, opens
-    order, key = sort_rows(key)
-    return order, changes([key], length)
+    return (None, opens) if (key[1:] >= key[:-1]).all() else sort_rows(key)
 
 
 def _offsets(opens: Bools, marks: NDArray[np.uint8], steps: Ints | None, roles: Roles, job: Job) -> Ints:

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rlreturns.episodes import keys
 from rlreturns.episodes.keys import Bools, Floats, Records, following
 from rlreturns.episodes.runs import Cut, Job
 
 AT_TRUNCATION = ("bootstrap", "own_value", "drop", "zero")
-_WORTH_COMPILING = 1 << 15
+_FEW = 8
 
 
 def _backward(terms: Floats, discounts: float | Floats, last: Bools) -> Floats:
     if last.all():
-        return terms
-    if len(terms) < _WORTH_COMPILING:
+        return terms.copy()
+    if len(terms) < keys.WORTH_COMPILING:
         return _by_doubling(terms.copy(), np.where(last, 0.0, discounts))
     from rlreturns.estimators import discounted_returns
 
@@ -26,7 +27,7 @@ def _backward(terms: Floats, discounts: float | Floats, last: Bools) -> Floats:
 
 
 def _by_doubling(sums: Floats, weights: Floats) -> Floats:
-    """Scan finite terms in NumPy, so that a small log waits neither for importing Numba nor for compiling."""
+    """Scan finite terms in NumPy, by doubling the reach of each sum."""
     reach = 1
     with np.errstate(all="ignore"):
         while weights.any():
@@ -56,7 +57,8 @@ def reduce_runs(cut: Cut, job: Job) -> None:
     if job.gamma is None:
         return
     discounts, last = _discounts(cut, job.gamma), cut.ends()
-    runs["start"] = _backward(columns["reward"], discounts, last)[first]
+    cut.run_returns = _backward(columns["reward"], discounts, last)
+    runs["start"] = cut.run_returns[first]
     if job.lam is not None:
         runs["value"] = columns["value"][first]
         runs["next_value"] = columns["next_value"][last] if "next_value" in columns else np.nan
@@ -91,21 +93,32 @@ def chain_runs(runs: Records, last: Bools, terminated: Bools, job: Job) -> tuple
 def step_columns(cut: Cut, links: Records, job: Job) -> dict[str, NDArray[Any]]:
     """Return each step's results, in the order of the cut, given what follows each run.
 
-    `tail_weight` is left out where it is 0 throughout. The cut's own copy of the rewards, if it has one, is used up.
+    `tail_weight` is left out where it is 0 throughout. The cut's `run_returns`, if it has them, are used up.
     """
     assert job.gamma is not None
     discounts, last, ends = _discounts(cut, job.gamma), cut.ends(), cut.offsets[1:] - 1
     final = discounts[ends] if np.ndim(discounts) else discounts
 
-    def scanned(terms: Floats, after: Floats, decay: float = 1.0, *, spare: bool = False) -> Floats:
-        if after.any():
-            terms = terms if spare else terms.copy()
+    def scanned(terms: Floats, after: Floats, decay: float = 1.0, alone: Floats | None = None) -> Floats:
+        """Scan `terms` with `after` following each run. `alone` is the scan with nothing following, if at hand."""
+        open_ = np.flatnonzero(after)
+        sizes = np.diff(cut.offsets)[open_]
+        if _FEW * sizes.sum() > len(terms):
+            terms = terms.copy()
             terms[ends] += final * decay * after
-        return _backward(terms, discounts * decay, last)
+            return _backward(terms, discounts * decay, last)
+        # Usually only the runs at the batch's end go on, and the rest need neither a copy nor a second scan.
+        result = _backward(terms, discounts * decay, last) if alone is None else alone
+        stops = np.cumsum(sizes)
+        rows = np.arange(sizes.sum()) + np.repeat(ends[open_] + 1 - stops, sizes)
+        some = terms[rows]
+        some[stops - 1] += (final * decay * after)[open_]
+        result[rows] = _backward(some, (discounts[rows] if np.ndim(discounts) else discounts) * decay, last[rows])
+        return result
 
-    columns = {}
+    columns = {"return": scanned(cut.columns["reward"], links["return"], alone=cut.run_returns)}
     if links["tail_weight"].any():
-        columns["tail_weight"] = scanned(np.zeros(len(last)), links["tail_weight"], spare=True)
+        columns["tail_weight"] = scanned(np.zeros(len(last)), links["tail_weight"], alone=np.zeros(len(last)))
     if job.lam is not None:
         errors = _errors(cut, discounts, last)
         unknown = ends[np.isnan(links["value"])]
@@ -114,4 +127,4 @@ def step_columns(cut: Cut, links: Records, job: Job) -> dict[str, NDArray[Any]]:
         columns |= {"td_error": errors, "advantage": scanned(errors, links["advantage"], job.lam)}
         if job.at_truncation != "drop":
             columns["td_error"][unknown] = columns["advantage"][unknown] = np.nan
-    return columns | {"return": scanned(cut.columns["reward"], links["return"], spare=cut.order is not None)}
+    return columns

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from rlreturns.episodes.dialects import ALIASES, BOUNDARIES, FLAGS, Roles, find_roles, flag_places, known_names
 from rlreturns.episodes.episodes import Episodes
-from rlreturns.episodes.findings import counted
 from rlreturns.episodes.options import LogOptions
 from rlreturns.files import cells, columnar
 from rlreturns.files.paths import find_files
@@ -40,6 +39,8 @@ class Part:
     """Whether it was found in a folder, where files that are no log are passed over."""
     constants: dict[str, int | str] = field(default_factory=dict)
     """Columns that the folder names give, as in `policy=ppo/part-0.parquet`."""
+    earlier_output: bool = False
+    """Whether it was passed over for holding computed returns."""
     names: list[str] = field(default_factory=list)
     roles: Roles | None = None
     schema: pa.Schema | None = None
@@ -148,10 +149,13 @@ def batches(part: Part, options: LogOptions, labels: Sequence[str], keep: Sequen
         for rows in _rows(
             part, Request(known, anchors, options.encoding, options.decimal, select, flag_places(options))
         ):
+            if not rows.names and not len(rows):
+                continue
             if not set(rows.names) <= set(part.names) or part.roles is None:
                 _learn_roles(part, rows, options, labels, count)
             assert part.roles is not None
             rows = _without_coach_filler(part, rows, part.roles)
+            _refuse_open_lists(rows, part.roles, options)
             part.notes.update(dict.fromkeys(f"{part.name}: {note}" for note in rows.notes))
             if len(rows):
                 part.jumps.append(_jumps(rows, count))
@@ -166,6 +170,7 @@ def batches(part: Part, options: LogOptions, labels: Sequence[str], keep: Sequen
 def _learn_roles(part: Part, rows: Rows, options: LogOptions, labels: Sequence[str], count: int) -> None:
     part.names = list(dict.fromkeys([*part.names, *rows.names]))
     if part.found and {"return", "tail_weight"} <= set(part.names):
+        part.earlier_output = True
         raise NoTable(f"{part.name} holds returns that were computed earlier")
     roles = find_roles(rows, part.names, options, labels)
     if count and roles != part.roles:
@@ -210,13 +215,23 @@ def _without_coach_filler(part: Part, rows: Rows, roles: Roles) -> Rows:
     return rows.only(~blank)
 
 
+def _refuse_open_lists(rows: Rows, roles: Roles, options: LogOptions) -> None:
+    """With only end flags to go by, a list of steps that stops unflagged may be a whole episode, or just a batch."""
+    flags = roles.terminated + roles.truncated + roles.done
+    settled = roles.episode or roles.step or roles.first or options.one_episode or options.episode_length
+    if rows.list_ends is None or not flags or settled or options.episode is not None:
+        return
+    ended = np.any([rows.flags(name) for name in flags], axis=0)
+    open_ = rows.list_ends[:-1][~ended[rows.list_ends[:-1]]]
+    if len(open_) and ended.sum() == ended[rows.list_ends].sum():
+        raise ValueError(
+            f"{rows.where(open_[0])} ends a list of steps, but has no end flag. Pass --episode line if each list is "
+            "an episode, or --episode none if episodes run on from one list into the next."
+        )
+
+
 def _jumps(rows: Rows, count: int) -> NDArray[np.int64]:
     if isinstance(rows.numbering, int):
         return np.array([[count], [rows.numbering]])
     at = np.flatnonzero(np.diff(rows.numbering, prepend=-1) != 1)
     return np.array([at + count, rows.numbering[at]])
-
-
-def filler_note(rows: int) -> list[str]:
-    """Say how many filler rows were left out, if any."""
-    return [f"Left out {counted(rows, 'filler row')}: such a row is no step."] if rows else []

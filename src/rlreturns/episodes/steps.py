@@ -1,6 +1,6 @@
 """The second pass over a log: a table with each step's results beside the input's own columns."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,14 +29,16 @@ class Layout:
     Attributes:
         computed: the names of the columns that come first.
         own: for `episode`, `step` and `reward`, the input's column of that name, where it plays that role.
-        kept: the input's other columns, and its `episode`.
+        kept: the input's other columns, and its `episode`. None where the caller will add those itself.
         renamed: new names for those whose own are taken by a computed column.
+        numbered: whether to add the column `row`, with each step's row number in the input.
     """
 
     computed: tuple[str, ...]
     own: dict[str, str]
-    kept: pa.Schema
+    kept: pa.Schema | None
     renamed: dict[str, str]
+    numbered: bool = False
 
     def notes(self) -> list[str]:
         """Say what became of names that were taken."""
@@ -46,28 +48,30 @@ class Layout:
         return notes
 
 
-def layout(log: Log, copying: bool = True) -> Layout:
-    """Decide the output's columns, so that none of the input's is lost, if `copying` them."""
+def layout(log: Log, names: Sequence[str] | None = None) -> Layout:
+    """Decide the output's columns, so that none of the input's is lost. Given their `names`, those are not copied."""
     parts = log.read_parts()
     own = {}
     for role in ("episode", "step", "reward"):
         name, *others = {getattr(part.roles, role) for part in parts}
         if name and not others and name.casefold() == role:
             own[role] = name
-    ids = [(own["episode"], pa.large_string())] if "episode" in own else []
-    schema = merged(part.schema for part in parts) if copying else pa.schema(ids)
+    kept = None
+    if names is None:
+        schema = merged(part.schema for part in parts)
+        kept = pa.schema([field for field in schema if field.name not in (own.get("step"), own.get("reward"))])
+        names = schema.names
     computed = ["episode", "step", "reward", "return", "tail_weight"]
     computed += ["td_error", "advantage"] * (log.job.lam is not None)
     computed += ["episode_number"] * ("episode" in own and log.evidence.ids_shared) + ["file"] * (len(parts) > 1)
-    taken = {name.casefold() for name in (*schema.names, *computed)}
+    taken = {name.casefold() for name in (*names, *computed)}
     renamed = {}
-    for name in schema.names:
+    for name in names:
         if name.casefold() in computed and name not in own.values():
             renamed[name] = name
             while renamed[name].casefold() in taken:
                 renamed[name] = "input_" + renamed[name]
             taken.add(renamed[name].casefold())
-    kept = pa.schema([field for field in schema if field.name not in (own.get("step"), own.get("reward"))])
     return Layout(tuple(computed), own, kept, renamed)
 
 
@@ -135,20 +139,20 @@ def _table(batch: Batch, pieces: Cut, links: Records, columns: Layout, job: Job)
     found.setdefault("tail_weight", np.zeros(len(rows)))
     if "step" in columns.own:
         found["step"] = step_numbers(rows, columns.own["step"])
+    if columns.numbered:
+        found["row"] = rows.row_numbers()
 
-    kept = conformed(rows, columns.kept)
     arrays: dict[str, Any] = {name: cells.to_arrow(column) for name, column in found.items()}
     for name in found.keys() & {"td_error", "advantage"}:
         arrays[name] = cells.to_arrow(found[name], valid=~np.isnan(found[name]))
-    if "episode" in columns.own:
-        arrays["episode"] = kept[columns.own["episode"]]
     if "file" in columns.computed:
         arrays["file"] = pa.repeat(batch.part.name, len(rows))
-    others = {
-        columns.renamed.get(name, name): kept[name] for name in kept.column_names if name != columns.own.get("episode")
-    }
-    names = [*columns.computed, *others]
-    table = pa.Table.from_arrays([arrays[name] for name in columns.computed] + list(others.values()), names=names)
-    never_empty = [field.with_nullable(index >= 5) for index, field in enumerate(table.schema)]  # Faster to write.
-    table = pa.Table.from_arrays(table.columns, schema=pa.schema(never_empty))
-    return table.filter(arrays["live"]) if "live" in arrays else table
+    live = arrays.pop("live", None)
+    if columns.kept is not None:
+        kept, new_names = conformed(rows, columns.kept), columns.renamed | {columns.own.get("episode", ""): "episode"}
+        arrays |= {new_names.get(name, name): kept[name] for name in kept.column_names}
+    arrays = {name: arrays[name] for name in columns.computed if name in arrays} | arrays
+    # Columns that are declared never to be empty are faster to write.
+    fields = [pa.field(name, array.type, name not in columns.computed[:5]) for name, array in arrays.items()]
+    table = pa.Table.from_arrays(list(arrays.values()), schema=pa.schema(fields))
+    return table if live is None else table.filter(live)

@@ -16,7 +16,7 @@ from rlreturns.episodes.keys import Bools, Records
 from rlreturns.episodes.log import Log
 from rlreturns.episodes.patterns import ambiguities, looks_like_totals, time_limits
 from rlreturns.episodes.runs import ENDED, HAS_ENDS, HAS_ENV, JOINED, MISSING_REWARD, SHUFFLED
-from rlreturns.episodes.sources import ROW_BITS, filler_note
+from rlreturns.episodes.sources import ROW_BITS
 from rlreturns.files.rows import listed
 
 
@@ -99,6 +99,8 @@ def summarise(log: Log) -> Summary:
         log.evidence.of("unfinished").add(episodes["last_row"][~finished])
         log.evidence.of("end_without_flag").add(episodes["last_row"][unflagged(episodes)])
         seen.update(_kinds(episodes))
+    if not ends.any():
+        raise ValueError(f"Every row of {log.name()} was taken for filler, so it holds no steps. Check --filler.")
     if not np.isfinite([returns, totals]).all():
         raise ValueError(f"The rewards in {log.name()} add up to more than a float holds. Scale them down.")
     log.evidence.suspects |= ambiguities(log)
@@ -193,10 +195,11 @@ def _refuse_changing_labels(log: Log) -> None:
         guessed = dict(roles.guessed)
         if roles == other and all(name in guessed for name in changed):
             (file, row), name = log.places(np.array([place]))[0], changed[0]
+            was, now = (repr(lane[roles.lanes.index(name)])[:60] for lane in (before, after))
             raise ValueError(
-                f"{file}, row {row}: column {name!r} changes while the episode seems to go on. Pass "
-                f"--{guessed[name]} none if it may change within an episode, or --{guessed[name]} {name} if a new "
-                "episode begins there."
+                f"{file}, row {row}: column {name!r} changes from {was} to {now} while the episode seems to go on. "
+                f"Correct the cell, or pass --{guessed[name]} none if it may change within an episode, or "
+                f"--{guessed[name]} {name} if a new episode begins there."
             )
 
 
@@ -211,9 +214,9 @@ def _notes(log: Log, seen: Counter[str], finished: int) -> list[str]:
     ]
     passed = [note for part in log.parts for note in part.notes]
     notes += passed[:10] + ([f"{len(passed) - 10} more notes like these are not shown."] if len(passed) > 10 else [])
-    notes += filler_note(log.evidence.filler + sum(part.filler for part in log.parts))
     paying = log.evidence.of("paying_filler").count
     remarks = {
+        f"Left out {counted(log.filler_rows(), 'filler row')}: such a row is no step.": log.filler_rows(),
         f"{counted(paying, 'filler row')} held a reward other than 0. Check that --filler names the right row.": paying,
         "Rows were out of order, and were taken in the order of their step counter.": seen["shuffled"],
         "Episodes are interleaved: rows with the same id were taken as one episode.": seen["interleaved"],

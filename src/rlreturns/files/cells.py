@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -115,6 +116,7 @@ def _parsed(column: pa.Array, notation: Notation) -> pa.Array:
         plain = None if matches(column, r"\.").any() else _cast(pc.replace_substring(column, ",", "."), pa.float64())
     if plain is not None:
         return plain
+    column = pc.replace_substring_regex(column, r"^\s*\[([^,]*)\]\s*$", r"\1")  # NumPy prints an array of one as [1.].
     column = pc.replace_substring(pc.utf8_trim_whitespace(column), "\u2212", "-")
     point, comma = matches(column, WITH_POINT), matches(column, WITH_COMMA)
     mark = notation.decimal or _decimal_mark(column, point, comma, notation.likely)
@@ -144,7 +146,10 @@ def truths(column: pa.Array) -> NDArray[np.float64]:
     if not is_text(column.type):
         return numbers(column, Notation())
     encoded = pc.dictionary_encode(column, null_encoding="encode")
-    words = [(word or "").strip().casefold() for word in encoded.dictionary.to_pylist()]
+    words = [
+        (word or "").strip().removeprefix("[").removesuffix("]").strip().casefold()
+        for word in encoded.dictionary.to_pylist()
+    ]
     meanings = [float(word[0]) if re.fullmatch(r"[01]([.,]0*)?", word) else _TRUTHS.get(word, np.nan) for word in words]
     return np.array(meanings)[to_numpy(encoded.indices)]
 
@@ -167,6 +172,7 @@ def as_name(value: object) -> int | str | None:
     if isinstance(value, float) and not abs(value) < 2**53:
         return None
     text = (value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)).strip()
+    text = unicodedata.normalize("NFC", text)
     whole = _WHOLE.fullmatch(text) if len(text) < 40 else None
     return int(whole[1]) if whole and abs(int(whole[1])) < 2**63 else text or None
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rlreturns.files import cells
-from rlreturns.files.rows import NoTable, Request, Rows, distinct_names, plain_name
+from rlreturns.files.rows import CUT_SHORT, NoTable, Request, Rows, distinct_names, plain_name
 from rlreturns.files.streams import open_text
 
 BLOCK_CHARACTERS = 8 << 20
@@ -146,10 +146,12 @@ def _parse(block: str, header: _Header, origin: str, first: int) -> tuple[Rows, 
         if not ragged:
             raise
         row = ragged[0]
+        remedy = f"Correct the row: quote a cell that holds {header.separator!r}, and leave a missing one empty."
+        if row.actual_columns < row.expected_columns and block.endswith(row.text):
+            remedy = CUT_SHORT
         raise ValueError(
-            f"{origin}, row {first + row.number - 1} has {row.actual_columns} cells, but the header has "
-            f"{row.expected_columns}: {row.text[:80]!r}. Correct the row: quote a cell that holds "
-            f"{header.separator!r}, and leave a missing one empty."
+            f"{origin}, row {first + row.number - 1} has {row.actual_columns} cell{'s' * (row.actual_columns != 1)}, "
+            f"but the header has {row.expected_columns}: {row.text[:80]!r}. {remedy}"
         ) from None
     count = table.num_rows + len(blank)
     rows = Rows(table, origin, np.delete(np.arange(count), blank) + first if blank else first)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from rlreturns.files import cells
-from rlreturns.files.rows import NoTable, Request, Rows, listed, plain_name
+from rlreturns.files.rows import CUT_SHORT, NoTable, Request, Rows, listed, plain_name
 from rlreturns.files.streams import open_text
 
 BLOCK_CHARACTERS = 8 << 20
@@ -41,8 +41,10 @@ def read(path: Path, request: Request) -> Iterator[Rows]:
 
 
 def _is_document(lines: list[str]) -> bool:
-    first = next((line.strip() for line in lines if line.strip()), "")
-    return first.startswith("[") or (first.startswith("{") and first.endswith(("{", "[", ",")) and first[-2:] != "},")
+    first, second, *_ = *islice(filter(None, map(str.strip, lines)), 2), "", ""
+    if first.startswith("["):
+        return not (first.endswith("]") and second.startswith("["))
+    return first.startswith("{") and first.endswith(("{", "[", ",")) and first[-2:] != "},"
 
 
 def _document(text: str, path: Path) -> list[dict[str, Any]]:
@@ -71,7 +73,8 @@ def _loads(text: str, path: Path, first: int) -> Any:
         return json.loads(text.rstrip())
     except json.JSONDecodeError as error:
         where = f"{path}, row {first + error.lineno - 1}"
-        raise ValueError(f"{where} is not JSON ({error.msg}, at character {error.colno}). Correct the line.") from None
+        remedy = "Correct the line." if text.endswith("\n") or text.rstrip().endswith(("}", "]")) else CUT_SHORT
+        raise ValueError(f"{where} is not JSON ({error.msg}, at character {error.colno}). {remedy}") from None
     except RecursionError:
         raise ValueError(f"{path}, row {first} is nested too deeply. Flatten it.") from None
 
@@ -101,19 +104,21 @@ def from_records(records: list[dict[str, Any]], origin: str, request: Request, f
     if names and anchor is None and not any(plain_name(name) in request.known for name in names):
         raise NoTable(f"{origin} has none of the known keys, only {listed(names)}")
     sizes = [_size(record.get(anchor or "")) for record in records]
+    list_ends = None
     if all(size in (None, 1) for size in sizes):
         columns = {name: [record.get(name) for record in records] for name in names}
     else:
         if len(set(sizes)) == 1 and _are_single_steps(records, str(anchor), request):
             raise ValueError(f"{origin}: {anchor!r} holds {sizes[0]} numbers for each step. Add a key that holds one.")
-        if not any(plain_name(name) in request.known for name in names if name != anchor):
-            names = list(dict.fromkeys([*names, "line"]))  # Nothing else would tell the lists apart.
-            records = [{"line": number} | record for number, record in enumerate(records, first)]
+        names = list(dict.fromkeys([*names, "line"]))  # Often nothing else tells the lists apart.
+        records = [{"line": number} | record for number, record in enumerate(records, first)]
+        list_ends = np.cumsum([size or 1 for size in sizes if size != 0], dtype=np.int64) - 1
         columns = {name: [] for name in names}
         for record, size in zip(records, sizes, strict=True):
             for name, column in columns.items():
                 column += _spread(record.get(name), size, name, origin, request)
-    return Rows(pa.table({name: cells.from_values(values) for name, values in columns.items()}), origin)
+    table = pa.table({name: cells.from_values(values) for name, values in columns.items()})
+    return Rows(table, origin, list_ends=list_ends)
 
 
 def _are_single_steps(records: list[dict[str, Any]], anchor: str, request: Request) -> bool:

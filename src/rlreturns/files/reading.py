@@ -50,12 +50,18 @@ def _file(path: Path, request: Request) -> Iterator[Rows]:
     return READERS.get(suffix, delimited.read)(path, request)
 
 
+def library_of(source: Any) -> str:
+    """Return the name of the package that an object's type comes from, without importing any."""
+    return type(source).__module__.partition(".")[0]
+
+
 def _memory(source: Any, request: Request) -> Iterator[Rows]:
-    library = type(source).__module__.partition(".")[0]
+    library = library_of(source)
     if isinstance(source, Mapping):
         return arrays.read_mapping(source, "the table", request)
     if isinstance(source, list | tuple) and all(isinstance(record, dict) for record in source):
-        return iter([json_lines.from_records(list(source), "the table", request)])
+        records = [{str(name): _plain(value) for name, value in record.items()} for record in source]
+        return iter([json_lines.from_records(records, "the table", request)])
     if isinstance(source, np.ndarray) and source.dtype.names:
         return arrays.read_mapping({name: source[name] for name in source.dtype.names}, "the table", request)
     if library == "pandas" and hasattr(source, "columns"):
@@ -68,9 +74,19 @@ def _memory(source: Any, request: Request) -> Iterator[Rows]:
     raise ValueError(f"Cannot read a {type(source).__name__}. Pass a path, a data frame or a dict of arrays.")
 
 
-def _from_pandas(frame: Any, request: Request) -> pa.Table:
+def _plain(value: Any) -> Any:
+    """Return an array, a tensor or a tuple as JSON would have it."""
+    return value.tolist() if hasattr(value, "tolist") else list(value) if isinstance(value, tuple) else value
+
+
+def without_named_index(frame: Any) -> Any:
+    """Return a pandas frame with the named levels of its index as columns."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    frame = frame.reset_index(named) if named else frame
+    return frame.reset_index(named) if named else frame
+
+
+def _from_pandas(frame: Any, request: Request) -> pa.Table:
+    frame = without_named_index(frame)
     names = list(map(str, frame.columns))
     wanted = set(request.select(names))
     picked = [index for index, name in enumerate(names) if name in wanted]

@@ -15,6 +15,7 @@ from rlreturns.files import cells
 
 BATCH_ROWS = 1 << 19
 BATCH_BYTES = 32 << 20
+CUT_SHORT = "The file stops there, as if half written. Wait until it is complete, or remove that row."
 
 
 def batch_rows(row_bytes: float) -> int:
@@ -94,6 +95,7 @@ class Rows:
         notes: sentences on whatever the reader left out.
         notation: how the file writes numbers, if it is text with no types of its own.
         whole_schema: every column of the file, where `table` holds only those selected.
+        list_ends: where the rows were given as lists, the index of each list's last one.
     """
 
     table: pa.Table
@@ -103,6 +105,7 @@ class Rows:
     notes: tuple[str, ...] = ()
     notation: cells.Notation = field(default_factory=cells.Notation)
     whole_schema: pa.Schema | None = None
+    list_ends: NDArray[np.int64] | None = None
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -136,6 +139,8 @@ class Rows:
     def refusal(self, name: str, index: int, wanted: str, remedy: str = "Correct the cell.") -> ValueError:
         """Return the error for a cell that is not what it should be."""
         cell = self.column(name)[int(index)].as_py()
+        if cell == name:
+            return ValueError(f"{self.where(index)} repeats the header. Remove it, or give each table its own file.")
         found = "is empty" if cell is None or cell == "" else f"holds {repr(cell)[:60]}"
         return ValueError(f"{self.where(index)}: column {name!r} {found}, but should hold {wanted}. {remedy}")
 

@@ -52,7 +52,8 @@ class Format:
 
     def write(self, path: Path, batches: Iterable[Any]) -> None:
         """Write batches that `encode` gave into an empty file."""
-        with path.open("ab") as file:  # After truncating a file, even an empty one, ext4 makes closing it wait.
+        # After truncating a file, even an empty one, ext4 makes closing it wait. Arrow's own file needs no GIL.
+        with pa.OSFile(str(path), "ab") as file:
             if self.name == "parquet":
                 _write_parquet(file, iter(batches))
             else:
@@ -82,6 +83,7 @@ def _write_parquet(file: Any, tables: Iterator[pa.Table]) -> None:
         use_dictionary=[field.name for field in schema if cells.is_text(field.type)],
         write_statistics=[field.name for field in schema if field.name == "episode" or cells.is_text(field.type)],
         write_batch_size=1 << 13,
+        max_rows_per_page=1 << 17,
     ) as writer:
         held, count = [table], table.num_rows
         for table in tables:
