@@ -102,6 +102,7 @@ def running_means(bands: Sequence[Band]) -> Figure:
         xaxis={"type": "log", "tickvals": ticks, "tickformat": ",d"},
         yaxis={"range": [least - pad, most + pad]},
         showlegend=True,
+        height=370 + 15 * len(bands),
     )
 
 
@@ -163,7 +164,7 @@ def gamma_curves(
         xaxis={"tickvals": place(ticks), "ticktext": [f"{tick:g}" for tick in ticks], "range": [0, 1.005]},
         shapes=[dotted | {"x0": x, "x1": x} for x in place(asked)],
         showlegend=True,
-        height=460,
+        height=420 + 15 * len(bands),
     )
 
 

@@ -35,15 +35,15 @@ body {{ font: 16px/1.5 {_FONT}; color: var(--ink); background: var(--paper); ove
 h1 {{ font-size: 1.6rem; }}
 h2 {{ font-size: 1.2rem; margin: 2.2rem 0 0.4rem; }}
 p {{ max-width: 50rem; margin: 0.5rem 0; }}
-.table {{ overflow: auto; margin: 1rem 0; }}
+.table {{ overflow-x: auto; margin: 1rem 0; /* A shadow shows at the right while there is more to scroll to. */
+  background: linear-gradient(var(--paper) 0 0) right / 1rem 100% no-repeat local,
+    linear-gradient(to left, #8887, transparent) right / 1rem 100% no-repeat scroll; }}
 table {{ border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; width: max-content; }}
 th, td {{ padding: 0.3rem 0.6rem; border-bottom: 1px solid {_GRID}; max-width: 26rem; }}
-th {{ color: var(--faint); background: var(--paper); font-weight: 600; position: sticky; top: 0; }}
-@media screen {{ .table {{ max-height: 29rem; }} }}
+th {{ color: var(--faint); font-weight: 600; vertical-align: bottom; }}
 @media (max-width: 40rem) {{
   table {{ font-size: 0.8rem; }}
-  th, td {{ padding: 0.3rem 0.4rem; }}
-  td {{ max-width: 8rem; }}
+  th, td {{ padding: 0.3rem 0.4rem; max-width: 8rem; }}
 }}
 """
 
@@ -124,7 +124,9 @@ def figure(traces: Iterable[dict[str, Any]], *, x: str = "", y: str = "", **layo
 def fragment(blocks: Iterable[Block]) -> str:
     """Return blocks as HTML. Figures are drawn only within a `page`, so leave them out of a notebook's view."""
     body = "\n".join(map(_block, blocks))
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # A notebook would typeset "$x$" in a name.
+    spacing = "<style>:where(.rlreturns :is(th, td)) { padding: 0.2em 0.6em; }</style>"
+    # Without these classes, a notebook would typeset "$x$" in a name.
+    return f'<div class="rlreturns tex2jax_ignore mathjax_ignore">{spacing}{body}</div>'
 
 
 def page(title: str, blocks: Sequence[Block]) -> str:
