@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rlreturns as rr
+from rlreturns.mdp import walk
 from rlreturns.mdp.kernels import interpreted
 from tests.mdp import models
 
@@ -153,3 +154,34 @@ def test_refusals():
         rr.breakpoints(large, start=True)
     with pytest.raises(ValueError, match="tol must be between"):
         rr.breakpoints(large, tol=0.1)
+
+
+def test_behaviours_agree_with_simulation():
+    endless = 0
+    for seed in range(40):
+        mdp = models.build(models.tie_heavy(seed))
+        found = rr.breakpoints(mdp, start=0)
+        assert [one.high for one in found.behaviours] == [*found.gammas, 1]
+        for one in found.behaviours:
+            run = walk(mdp, found.policy_at((one.low + one.high) / 2), episodes=4000, max_steps=500, start=0, seed=0)
+            shares = np.bincount(run.next_states[run.offsets[1:] - 1], run.terminated, mdp.n_states) / 4000
+            assert [one.endings.get(state, 0) for state in mdp.states] == pytest.approx(shares, abs=0.035), seed
+            lengths = np.diff(run.offsets)[run.terminated]
+            assert one.steps == (pytest.approx(lengths.mean(), rel=0.1) if len(lengths) else None), seed
+            endless += not run.terminated.all()
+    assert endless > 5
+
+
+def test_many_intervals_are_joined_by_their_likeliest_end():
+    found = rr.breakpoints(
+        rr.gridworld("2 . . . . .\n. S . # . .\n. . . . x .\n. # . . . 10", slip=0.3, step_cost=0.01), start=True
+    )
+    assert len(found) > 12
+    assert [row[2] for row in found.behaviour_table().rows] == ["state 0,0 [2]", "state 3,5 [10]"]
+
+
+def test_the_two_walks_give_the_same_side_by_side(monkeypatch):
+    mdp = rr.gridworld(models.random_map(10), slip=0.2)
+    in_turn = rr.breakpoints(mdp)
+    monkeypatch.setattr("rlreturns.mdp.switches.THREADED", 0)
+    assert len(in_turn) > 20 and rr.breakpoints(mdp).points == in_turn.points

@@ -175,3 +175,9 @@ def test_maps_as_people_type_them(text):
 def test_bad_maps(text, options, message):
     with pytest.raises(ValueError, match=message):
         rr.gridworld(text, **options)
+
+
+@pytest.mark.parametrize(("text", "line"), [("Small world\nS . 1", 1), ("S . 1\n# first try here", 2)])
+def test_a_title_or_a_note_in_a_map_is_named(text, line):
+    with pytest.raises(ValueError, match=f"Line {line} of the map has the word"):
+        rr.gridworld(text)

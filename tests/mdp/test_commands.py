@@ -26,6 +26,17 @@ def test_a_grid_prints_as_a_map(cli):
     ]
 
 
+def test_a_large_grid_prints_one_move_for_each_cell(cli):
+    assert cli("solve", f"S{'.' * 30}G/{'#' * 32}", "--gamma", 0.9).out.split()[:2] == [f"S{'→' * 30}*", "#" * 32]
+
+
+def test_breakpoints_from_the_start_say_where_the_policy_leads(cli):
+    rows = [" ".join(line.split()) for line in cli("breakpoints", "S x x 10", "--from-start").out.splitlines()]
+    assert rows[-2:] == ["0 0.3701562119 never ends 100% -", "0.3701562119 1 state 0,3 [10] 100% 3"]
+    found = json.loads(cli("breakpoints", "berry-cake-feast", "--from-start", "--json").out)["behaviours"]
+    assert [(one["endings"], one["steps"]) for one in found] == [({"0,2": 1}, 1), ({"2,0": 1}, 3), ({"1,11": 1}, 9)]
+
+
 def test_gymnasium_grids_print_as_maps(cli):
     lake = cli("solve", "FrozenLake-v1", "--gamma", 0.5, "--env-option", "is_slippery=false").out.splitlines()
     assert [line.split() for line in lake[6:8]] == [["[0]", "0.5", "1", "[1]"], ["→", "→"]]
@@ -55,6 +66,7 @@ def test_each_kind_of_model_takes_its_options(cli, tmp_path):
 
     (tmp_path / "world.txt").write_text("\ufeffS . B\r\n", encoding="utf-8")
     assert start_value(tmp_path / "world.txt", "--prize", "B=8", "--step-cost", 1) == 2.5
+    assert start_value("-5 S . cake", "--prize", "cake=8") == 4
     assert start_value("cake", "--pay", "in-cell") == 1.25
     assert start_value("cake", "--horizon", 3) == 0
     assert start_value("FrozenLake-v1", "--env-option", "is_slippery=False") == 0.5**5
@@ -73,6 +85,8 @@ def test_each_kind_of_model_takes_its_options(cli, tmp_path):
         ("solve CartPole-v1 --gamma 0.5", "has no table"),
         ("solve FrozenLake-v1 --gamma 0.5 --env-option slippery", "joined by ="),
         ("solve FrozenLake-v1 --gamma 0.5 --env-option colour=red", "Gymnasium cannot make"),
+        ("solve FrozenLake-v1 --gamma 0.5 --env-option desc=abc", "with desc='abc'"),
+        ("solve rover --gamma 0.5 --slipp 0.1", "--slipp"),
         ("breakpoints rover --start 9", "no state"),
         ("breakpoints rover --report no/such/folder.html", "does not exist"),
     ],

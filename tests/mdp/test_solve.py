@@ -172,3 +172,17 @@ def test_python_and_compiled_kernels_give_the_same_bits():
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         rr.solve(rr.named_model("rover"), **options)
+
+
+@pytest.mark.parametrize("gamma", [1 - 1e-6, 1 - 1e-8, 1 - 1e-9])
+def test_waiting_does_not_tie_with_going_just_below_gamma_one(gamma):
+    assert rr.solve(rr.gridworld("S . . 1"), gamma=gamma, tol=1e-3).all_best_actions() == [["right"]] * 3 + [[]]
+
+
+@pytest.mark.parametrize("stickiness", [0, 0.999])
+def test_a_dense_model_agrees_with_linear_programming(stickiness):
+    random = np.random.default_rng(0)
+    chances = (1 - stickiness) * random.dirichlet(np.ones(80), (80, 3)) + stickiness * np.eye(80)[:, None]
+    mdp = rr.MDP.from_arrays(chances, random.normal(size=(80, 3)))
+    assert mdp.system.dense is not None
+    np.testing.assert_allclose(rr.solve(mdp, gamma=0.99).values, models.linear_program(mdp, 0.99), atol=1e-7)

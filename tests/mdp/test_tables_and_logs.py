@@ -121,3 +121,18 @@ def test_counting_from_a_file(tmp_path, cli):
     path.write_text("episode,state,action,reward,terminated\n0,a,go,0,0\n0,b,go,8,1\n1,a,stop,1,1\n")
     assert rr.solve(rr.MDP.from_episodes(path), gamma=0.5).to_dict()["values"] == {"a": 4, "b": 8}
     assert "The start is worth 4." in cli("solve", path, "--count", "--gamma", 0.5).out
+
+
+def test_counting_from_columns_with_unusual_names(tmp_path, cli):
+    (tmp_path / "log.csv").write_text("cell,move,won,done\nA,go,0,0\nB,go,1,1\nA,stay,0,0\nA,go,0,1\n")
+    command = ["solve", tmp_path / "log.csv", "--gamma", 0.5, "--count", "--column", "reward=won"]
+    assert "--column state=NAME" in cli(*command).err
+    command += ["--column", "state=cell", "--column", "action=move"]
+    assert "--unknown-ends" in cli(*command).err
+    assert "The start is worth 0.25." in cli(*command, "--unknown-ends", "terminated").out
+
+
+def test_a_state_respelt_on_its_own_row_is_no_new_state():
+    table = {"state": ["home", "Home"], "action": ["rest", "work"], "next_state": ["home"] * 2, "reward": [1, 2]}
+    with pytest.raises(ValueError, match="'Home', but should hold 'home'"):
+        rr.MDP.from_table(table)

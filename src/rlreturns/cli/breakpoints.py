@@ -7,6 +7,7 @@ import typer
 from rlreturns.cli import model_options as shared
 from rlreturns.cli.output import AsJson, print_json, progress, tell
 
+CONTEXT = shared.CONTEXT
 PYTHON_OUTCOMES = 150
 """Up to this many outcomes, plain Python finishes before compiled code has loaded."""
 
@@ -14,7 +15,7 @@ PYTHON_OUTCOMES = 150
 def breakpoints(
     model: shared.Model,
     from_start: Annotated[
-        bool, typer.Option("--from-start", help="Keep those that the model's start can feel.")
+        bool, typer.Option("--from-start", help="Keep those that the model's start can feel, and show where it leads.")
     ] = False,
     start: Annotated[str | None, typer.Option(metavar="STATE", help="Keep those that this state can feel.")] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Use rational arithmetic, with no tolerance.")] = False,
@@ -27,6 +28,7 @@ def breakpoints(
     column: shared.Columns = None,
     decimal: shared.Decimal = None,
     count: shared.Count = False,
+    unknown_ends: shared.UnknownEnds = None,
     encoding: shared.Encoding = "utf-8",
     env_option: shared.EnvOptions = None,
     report: shared.Report = None,
@@ -39,8 +41,9 @@ def breakpoints(
     if from_start and start is not None:
         raise ValueError("--from-start and --start each choose the start. Give one of them.")
     grid = {"slip": slip, "step_cost": step_cost, "bramble_cost": bramble_cost, "pay": pay, "prize": prize}
+    files = {"column": column, "decimal": decimal, "count": count, "unknown_ends": unknown_ends}
     with shared.warnings_told(), shared.report_draft(report, model) as draft:
-        mdp = shared.load(model, encoding, **grid, column=column, decimal=decimal, count=count, env_option=env_option)
+        mdp = shared.load(model, encoding, **grid, **files, env_option=env_option)
         with interpreted(mdp.system.matrix.nnz <= PYTHON_OUTCOMES or (exact and draft is None)):
             with progress("Finding breakpoints") as advance:
                 found = models.breakpoints(mdp, start=from_start or start, exact=exact, tol=tol, progress=advance)
@@ -51,4 +54,6 @@ def breakpoints(
         return
     if lesson := models.MODELS.get(model):
         tell(lesson.about)
-    print(f"{found}\n\n" * bool(found) + found.summary())
+    print(found)
+    if found and found.start is None and mdp.start is not None and mdp.system.can_end:
+        tell("Add --from-start to see where the best policy leads between them.")

@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +14,8 @@ from rlreturns.cli.output import progress, tell
 
 if TYPE_CHECKING:
     from rlreturns.mdp import MDP, Breakpoints, Solution
+
+CONTEXT = {"ignore_unknown_options": True}  # So that a map can start with a pit, such as -5.
 
 Model = Annotated[
     str,
@@ -29,10 +31,13 @@ BrambleCost = Annotated[float | None, typer.Option(help="Map: what a bramble cos
 Pay = Annotated[str | None, typer.Option(metavar="arrival|in_cell", help="Map: when a cell pays.")]
 Prizes = Annotated[list[str] | None, typer.Option(metavar="SYMBOL=NUMBER", help="Map: the prize of a further symbol.")]
 Columns = Annotated[
-    list[str] | None, typer.Option(metavar="ROLE=NAME", help="Table: name a column, as in state=origin.")
+    list[str] | None, typer.Option(metavar="ROLE=NAME", help="Table or log: name a column, as in state=origin.")
 ]
 Decimal = Annotated[str | None, typer.Option(metavar=".|,", help="Table: the decimal mark, where it is in doubt.")]
 Count = Annotated[bool, typer.Option("--count", help="The file is a log of transitions: count the model from it.")]
+UnknownEnds = Annotated[
+    str | None, typer.Option(metavar="terminated|truncated", help="Log: what its ends are, if it does not say.")
+]
 Encoding = Annotated[str, typer.Option(help="The encoding of a text file.")]
 EnvOptions = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Gymnasium: such as is_slippery=false.")
@@ -44,7 +49,7 @@ Report = Annotated[
 _OPTIONS = {
     "a map": ("slip", "step_cost", "bramble_cost", "pay", "prize"),
     "a table": ("column", "decimal"),
-    "a log": ("count", "decimal"),
+    "a log": ("count", "decimal", "column", "unknown_ends"),
     "a Gymnasium id": ("env_option",),
 }
 
@@ -52,13 +57,15 @@ _OPTIONS = {
 def load(model: str, encoding: str, **options: Any) -> "MDP":
     """Build the model that a command was given."""
     from rlreturns.mdp import MDP, MODELS, gridworld, named_model
-    from rlreturns.mdp.names import listed
+    from rlreturns.mdp.names import listed, shown
 
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     name = model.lower().replace("_", "-")
     if _is_file(model):
         if "count" in given:
-            return MDP.from_episodes(model, encoding=encoding, decimal=_only("a log", given).get("decimal"))
+            columns = _settings("--column", _only("a log", given).get("column"))
+            options = {name: given.get(name) for name in ("decimal", "unknown_ends")}
+            return MDP.from_episodes(model, encoding=encoding, columns=columns, **options)
         text = _map_in(Path(model), encoding)
         if text is not None:
             return gridworld(text, **_map_options(given))
@@ -76,12 +83,18 @@ def load(model: str, encoding: str, **options: Any) -> "MDP":
     if re.fullmatch(r"[\w/]+-v\d+", model):
         settings = _settings("--env-option", _only("a Gymnasium id", given).get("env_option"))
         return MDP.from_gymnasium(model, **{key: _value(text) for key, text in settings.items()})
-    if not re.search(r"[^\W\d_]{2}", re.sub("[SFHGXx]", " ", model)) and not Path(model[:200]).is_dir():
+    if _looks_like_a_map(model, _settings("--prize", given.get("prize"))):
         return gridworld(model.replace("/", "\n"), **_map_options(given))
     raise ValueError(
-        f"{model} is not a file, a named model or a Gymnasium id such as FrozenLake-v1. "
+        f"{shown(model)} is not a file, a named model or a Gymnasium id such as FrozenLake-v1. "
         f"The named models are {', '.join(MODELS)}."
     )
+
+
+def _looks_like_a_map(model: str, symbols: Iterable[str]) -> bool:
+    """Whether it has no word in it, beyond a map's own letters and the symbols of prizes."""
+    known = "|".join([*map(re.escape, symbols), "[SFHGXx]"])
+    return not re.search(r"[^\W\d_]{2}", re.sub(known, " ", model)) and not Path(model[:200]).is_dir()
 
 
 def _is_file(model: str) -> bool:

@@ -7,6 +7,7 @@ import typer
 from rlreturns.cli import model_options as shared
 from rlreturns.cli.output import AsJson, Gamma, print_json, progress, tell
 
+CONTEXT = shared.CONTEXT
 PYTHON_OUTCOMES = 3000
 """Up to this many outcomes, plain Python finishes before compiled code has loaded."""
 MARKED_STATES = 2500
@@ -26,6 +27,7 @@ def solve(
     column: shared.Columns = None,
     decimal: shared.Decimal = None,
     count: shared.Count = False,
+    unknown_ends: shared.UnknownEnds = None,
     encoding: shared.Encoding = "utf-8",
     env_option: shared.EnvOptions = None,
     report: shared.Report = None,
@@ -36,8 +38,9 @@ def solve(
     from rlreturns.mdp.kernels import interpreted
 
     grid = {"slip": slip, "step_cost": step_cost, "bramble_cost": bramble_cost, "pay": pay, "prize": prize}
+    files = {"column": column, "decimal": decimal, "count": count, "unknown_ends": unknown_ends}
     with shared.warnings_told(), shared.report_draft(report, model) as draft:
-        mdp = shared.load(model, encoding, **grid, column=column, decimal=decimal, count=count, env_option=env_option)
+        mdp = shared.load(model, encoding, **grid, **files, env_option=env_option)
         work = mdp.system.matrix.nnz * max(1, (horizon or 0) / 100, 30 * (draft is not None))
         with interpreted(work <= PYTHON_OUTCOMES):
             solution = models.solve(mdp, gamma=gamma, tol=tol, horizon=horizon)

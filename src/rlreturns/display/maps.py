@@ -8,9 +8,12 @@ import numpy as np
 from rlreturns.display.page import NEUTRAL, Figure, figure
 
 MOST_PRINTED = 30
-"""The most rows or columns that a map has as text, or with text in its cells."""
+"""The most rows or columns of a map whose cells show their values."""
+MOST_SKETCHED = 200
+"""The most rows or columns that a map has as text of one character for each cell."""
 MOST_DRAWN = 300
 """A figure of a larger map shows every n-th row and column."""
+MOST_LANDMARKS = 30
 
 _ARROWS = {"left": "\u2190", "up": "\u2191", "down": "\u2193", "right": "\u2192"}
 _MARKS = {"start": "S", "bramble": "x"}
@@ -30,6 +33,8 @@ def _number(value: float, columns: int) -> str:
 
 def map_text(kinds: Any, prizes: Any, values: Any, moves: Any) -> str:
     """Return the map with each cell's value above its arrows. A prize is in brackets, S is the start, x a bramble."""
+    if max(kinds.shape) > MOST_PRINTED:
+        return _sketch(kinds, moves)
     cells = {}
     for at, kind in np.ndenumerate(kinds):
         ordinary = _number(values[at], kinds.shape[1]), f"{_MARKS.get(kind, '')} {moves[at]}".strip()
@@ -46,6 +51,19 @@ def map_text(kinds: Any, prizes: Any, values: Any, moves: Any) -> str:
     return "\n".join(lines)
 
 
+def _sketch(kinds: Any, moves: Any) -> str:
+    cells = np.select([kinds == "wall", kinds == "prize", kinds == "start"], ["#", "*", "S"], moves.astype("U1"))
+    key = "Each cell shows one of its best moves. * is a prize and S the start. The map is too large to show values."
+    return "\n".join([*map("".join, cells), "", key])
+
+
+def map_key(shape: tuple[int, ...]) -> str:
+    """Say how to read the figure of a map with this shape."""
+    if max(shape) <= MOST_PRINTED:
+        return "Each cell shows its value and its best moves. Prizes are in brackets, S is the start and x a bramble."
+    return "Colour is value: point at a cell for its best moves. Prizes are in brackets, and S is the start."
+
+
 def map_figure(kinds: Any, prizes: Any, values: Any, moves: Any, marked: Iterable[tuple[int, int]] = ()) -> Figure:
     """Return the map with values as colours, a figure and arrows in each cell, and a frame round the `marked` cells."""
     height, width = kinds.shape
@@ -56,16 +74,20 @@ def map_figure(kinds: Any, prizes: Any, values: Any, moves: Any, marked: Iterabl
     place |= {"xgap": 2, "ygap": 2} if max(height, width) <= MOST_PRINTED else {}
     walls = {"z": np.where(kinds == "wall", 1, np.nan)[::step, ::step], "showscale": False, "hoverinfo": "skip"}
     colours = {"z": shown[::step, ::step], "zmin": -limit, "zmax": limit, "text": moves[::step, ::step]}
+    if np.nanmin(shown) >= 0:
+        colours |= {"zmin": 0, "colorscale": [[0, _SHADES[1][1]], _SHADES[2]]}
     traces = [
         place | walls | {"colorscale": [[0, "#555b62"], [1, "#555b62"]]},
         place
-        | colours
         | {"colorscale": _SHADES, "showscale": max(height, width) > MOST_PRINTED}
+        | colours
         | {"hovertemplate": "row %{y}, column %{x}<br>%{z:.6g} %{text}<extra></extra>"},
     ]
     side = min(72, 960 / width, 900 / height)
     if max(height, width) <= MOST_PRINTED:
-        traces.append(_cell_labels(kinds, shown, moves, size=max(7, side / 5)))
+        traces += _cell_labels(kinds, shown, moves, size=max(7, side / 4.6))
+    else:
+        traces.append(_labels(_landmarks(kinds, prizes), size=13, weight="bold"))
     frame = {"type": "rect", "line": {"color": "#D55E00", "width": 3}}
     frames = [frame | {"x0": x - 0.47, "x1": x + 0.47, "y0": y - 0.47, "y1": y + 0.47} for y, x in marked]
     axis = {"showgrid": False, "zeroline": False, "constrain": "domain", "tickfont": {"color": NEUTRAL}}
@@ -73,6 +95,7 @@ def map_figure(kinds: Any, prizes: Any, values: Any, moves: Any, marked: Iterabl
     return figure(
         traces,
         height=int(side * height) + 50,
+        width=int(side * width) + 50 if max(height, width) <= MOST_PRINTED else None,  # Text does not shrink with it.
         margin={"l": 30, "t": 30, "b": 10},
         showlegend=False,
         shapes=frames,
@@ -81,13 +104,25 @@ def map_figure(kinds: Any, prizes: Any, values: Any, moves: Any, marked: Iterabl
     )
 
 
-def _cell_labels(kinds: Any, shown: Any, moves: Any, size: float) -> dict[str, Any]:
-    rows, columns = np.nonzero(kinds != "wall")
-    texts = [
-        f"<b>[{shown[at]:g}]</b>"
-        if kinds[at] == "prize"
-        else f"{_number(shown[at], kinds.shape[1])}<br><b>{_MARKS.get(kinds[at], '')} {moves[at]}</b>"
-        for at in zip(rows, columns, strict=True)
+def _cell_labels(kinds: Any, shown: Any, moves: Any, size: float) -> list[dict[str, Any]]:
+    """Three traces of plain text, since Plotly draws markup many times more slowly."""
+    cells = [at for at, kind in np.ndenumerate(kinds) if kind not in ("wall", "prize")]
+    prizes = {at: f"[{shown[at]:g}]" for at, kind in np.ndenumerate(kinds) if kind == "prize"}
+    return [
+        _labels({at: _number(shown[at], kinds.shape[1]) for at in cells}, lower=-0.15, size=size),
+        _labels({at: f"{_MARKS.get(kinds[at], '')} {moves[at]}" for at in cells}, lower=0.17, size=size, weight="bold"),
+        _labels(prizes, size=size, weight="bold"),
     ]
-    font = {"color": "#111111", "size": size}
-    return {"x": columns, "y": rows, "text": texts, "mode": "text", "textfont": font, "hoverinfo": "skip"}
+
+
+def _landmarks(kinds: Any, prizes: Any) -> dict[tuple[int, ...], str]:
+    """Name the first few starts and the largest few prizes, on a map whose cells are too small for text."""
+    cells = np.argwhere(kinds == "prize")
+    largest = cells[np.argsort(-np.abs(prizes[kinds == "prize"]), kind="stable")[:MOST_LANDMARKS]]
+    starts = dict.fromkeys(map(tuple, np.argwhere(kinds == "start")[:MOST_LANDMARKS]), "S")
+    return starts | {at: f"[{prizes[at]:g}]" for at in map(tuple, largest)}
+
+
+def _labels(texts: dict[tuple[int, ...], str], lower: float = 0.0, **font: Any) -> dict[str, Any]:
+    places = {"x": [at[1] for at in texts], "y": [at[0] + lower for at in texts], "text": list(texts.values())}
+    return places | {"mode": "text", "textfont": {"color": "#111111", **font}, "cliponaxis": False, "hoverinfo": "skip"}

@@ -1,5 +1,6 @@
 """Known models: exact values, simulation, learners, and every gamma at which the best policy changes."""
 
+from rlreturns.mdp.behaviours import Behaviour
 from rlreturns.mdp.expectation import PolicyValues, policy_values
 from rlreturns.mdp.grid import Grid, gridworld
 from rlreturns.mdp.learners import Learning, monte_carlo, td_lambda
@@ -12,6 +13,7 @@ from rlreturns.mdp.thresholds import Breakpoint, Breakpoints, Change, breakpoint
 __all__ = [
     "MDP",
     "MODELS",
+    "Behaviour",
     "Breakpoint",
     "Breakpoints",
     "Change",

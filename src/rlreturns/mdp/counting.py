@@ -11,24 +11,23 @@ from rlreturns.mdp import names
 from rlreturns.mdp.sources import Draft, from_outcomes
 from rlreturns.mdp.system import Flags, Floats, Ints
 
+_ROLES = ("state", "action", "next_state")
 
-def counted(source: Any, unknown_ends: str | None, options: dict[str, Any]) -> tuple[Draft, Floats]:
+
+def counted(
+    source: Any, unknown_ends: str | None, named: dict[str, str], options: dict[str, Any]
+) -> tuple[Draft, Floats]:
     """See `MDP.from_episodes`. Also return the share of episodes that started in each state."""
     if unknown_ends not in (None, "terminated", "truncated"):
         raise ValueError(f'unknown_ends must be "terminated" or "truncated", but got {unknown_ends!r}.')
-    source = _read(source, options)
-    missing = [name for name in ("state", "action") if name not in source.columns]
-    if missing or not source.steps:
-        raise ValueError(
-            f"Counting a model needs each step's state and action, and this log has no {(missing or ['steps'])[0]}."
-        )
+    source, kept = _read(source, named, options)
     steps, filled = source.steps, source.lengths > 0
     firsts, lasts, ends = source.offsets[:-1][filled], source.offsets[1:][filled] - 1, source.ends[filled]
-    logged = [source.columns[name] for name in ("state", "next_state") if name in source.columns]
+    logged = [kept[role] for role in ("state", "next_state") if role in kept]
     if len({column.dtype.kind in "OU" for column in logged}) > 1:
         logged = [column.astype(str) for column in logged]
     states, codes = names.numbered(_discrete("state", np.concatenate(logged)))
-    actions, taken = names.numbered(_discrete("action", source.columns["action"]), own_numbers=True)
+    actions, taken = names.numbered(_discrete("action", kept["action"]), own_numbers=True)
     here, there = codes[:steps], codes[steps:] if len(logged) > 1 else np.roll(codes, -1)
     terminated, usable = np.zeros(steps, bool), np.ones(steps, bool)
     terminated[lasts] = (ends == End.TERMINATED) | ((ends == End.UNKNOWN) & (unknown_ends != "truncated"))
@@ -38,7 +37,7 @@ def counted(source: Any, unknown_ends: str | None, options: dict[str, Any]) -> t
     if unknown_ends is None and active[there[lasts[ends == End.UNKNOWN]]].any():
         raise ValueError(
             "This log does not say whether its episodes really ended or were cut by a time limit. Add a terminated "
-            'column or, in Python, pass unknown_ends="terminated" or unknown_ends="truncated".'
+            'column, or say "terminated" or "truncated" with --unknown-ends or, in Python, unknown_ends=.'
         )
     unexplored = np.unique(there[usable & ~terminated & ~active[there]])
     if len(unexplored):
@@ -53,13 +52,31 @@ def counted(source: Any, unknown_ends: str | None, options: dict[str, Any]) -> t
     return draft, np.bincount(here[firsts], minlength=len(states)) / len(firsts)
 
 
-def _read(source: Any, options: dict[str, Any]) -> Episodes:
-    try:
-        return logs.read_episodes(source, keep=["state", "action", "next_state"], **options)
-    except ValueError as error:
-        if "no column 'next_state'" not in str(error):
-            raise
-    return logs.read_episodes(source, keep=["state", "action"], **options)
+def _read(source: Any, named: dict[str, str], options: dict[str, Any]) -> tuple[Episodes, dict[str, Any]]:
+    """Return the log, and its columns by role. Any other role in `named`, such as the reward, is the reader's."""
+    for role in named:
+        names.Finder("column role", [*_ROLES, "reward", "terminated", "truncated", "done", "episode", "step"])(role)
+    options = options | {role: name for role, name in named.items() if role not in _ROLES}
+    wanted = {role: named.get(role, role) for role in _ROLES}
+    while True:
+        try:
+            log = logs.read_episodes(source, keep=list(wanted.values()), **options)
+            missing = next((role for role, name in wanted.items() if name not in log.columns), None)
+        except ValueError as error:
+            missing = next((role for role, name in wanted.items() if f"no column {name!r}" in str(error)), None)
+            if missing is None or missing in named:
+                raise
+        if missing is None:
+            break
+        if missing != "next_state" or missing in named:
+            raise ValueError(
+                f"Counting a model needs each step's state and action, and this log has no {wanted[missing]} column. "
+                f"Name it with --column {missing}=NAME or, in Python, columns=."
+            )
+        del wanted[missing]
+    if not log.steps:
+        raise ValueError("The log has no steps to count a model from.")
+    return log, {role: log.columns[name] for role, name in wanted.items()}
 
 
 def _discrete(role: str, column: Any) -> Any:

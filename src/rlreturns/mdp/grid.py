@@ -127,6 +127,7 @@ def _read_map(text: str, legend: dict[str, float]) -> tuple[NDArray[np.str_], Fl
                 "Put spaces between the cells of every row."
             )
         if len(row) != len(rows[0]):
+            _refuse_words([lines[0], (number, line)], legend)
             raise ValueError(
                 f"Line {number} of the map has {len(row)} cells, but line {lines[0][0]} has {len(rows[0])}. Make the "
                 "rows equally long, with spaces between all cells or none, and # where there is no floor."
@@ -144,6 +145,14 @@ def _read_map(text: str, legend: dict[str, float]) -> tuple[NDArray[np.str_], Fl
     if np.isin(kinds, ("wall", "prize")).all():
         raise ValueError(f"The map has no cell to move from. {_KEY}.")
     return kinds, prizes
+
+
+def _refuse_words(lines: list[tuple[int, str]], legend: dict[str, float]) -> None:
+    """Name a title or a note as the cause of uneven rows."""
+    for number, line in lines:
+        for word in re.findall(r"[^\W\d_]{3,}", line):
+            if word not in legend and not all(_meaning(letter, legend) for letter in word):
+                raise ValueError(f"Line {number} of the map has the word {word!r}. Leave out any title or note.")
 
 
 def _meaning(symbol: str, legend: dict[str, float]) -> tuple[str, float] | None:

@@ -128,16 +128,19 @@ class MDP:
         return cls(from_table(table, encoding, decimal, dict(columns or {})), start=start)
 
     @classmethod
-    def from_episodes(cls, episodes: Any, *, unknown_ends: str | None = None, **options: Any) -> "MDP":
+    def from_episodes(
+        cls, episodes: Any, *, unknown_ends: str | None = None, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> "MDP":
         """Count a model from logged transitions: `Episodes`, or anything that `read_episodes` takes, with its options.
 
         The log needs `state` and `action` columns. Without `next_state`, the following row's state is the next one.
         A state has the actions that were tried in it, so one that was seen but never left is terminal.
         `unknown_ends` is "terminated" or "truncated", for a log that marks its ends without saying which they are.
+        `columns` names those that go by no usual name: `{"state": "cell"}`.
         """
         from rlreturns.mdp.counting import counted
 
-        draft, start = counted(episodes, unknown_ends, options)
+        draft, start = counted(episodes, unknown_ends, dict(columns or {}), options)
         return cls(draft, start=start)
 
     @property
@@ -248,7 +251,7 @@ class MDP:
             self.pair_states = np.concatenate([self.pair_states, idle])
             self.pair_actions = np.concatenate([self.pair_actions, np.full(len(idle), -1, np.int32)])
             first = np.concatenate([first, first[-1] + np.arange(1, len(idle) + 1, dtype=np.int32)])
-            fillers = (idle, np.ones(len(idle)), np.zeros(len(idle)), np.ones(len(idle), bool))
+            fillers: Any = (idle, np.ones(len(idle)), np.zeros(len(idle)), np.ones(len(idle), bool))
             columns = [np.concatenate(parts) for parts in zip(columns, fillers, strict=True)]
         keys = self.pair_states.astype(np.int64) * (self.n_actions + 1) + self.pair_actions
         if (keys[1:] <= keys[:-1]).any():

@@ -1,10 +1,11 @@
 """The HTML report on a model: its map, and its values over gamma with the breakpoints marked."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from rlreturns.display.maps import map_figure
+from rlreturns.display.maps import map_figure, map_key
 from rlreturns.display.page import Block, Heading, page
 from rlreturns.display.value_curves import value_curves
 from rlreturns.mdp import names
@@ -17,7 +18,6 @@ from rlreturns.mdp.thresholds import Breakpoints
 MOST_ROWS = 500
 MOST_CURVES = 6
 MOST_MAPS = 8
-_KEY = "Each cell shows its value and its best moves. Prizes are in brackets, S is the start and x a bramble."
 
 
 def model_report(
@@ -28,19 +28,33 @@ def model_report(
     progress: Callable[[float], None] = lambda share: None,
 ) -> str:
     """Return a page with a solution, or else with a map for each interval, and then the values over gamma."""
-    blocks: list[Block] = [f"{mdp.n_states:,} states and {mdp.n_actions:,} actions."]
+    blocks: list[Block] = [_about(mdp)]
     if solution is not None:
         blocks += _solution(solution)
-    blocks += _curves(mdp, found, progress)
+    blocks += _curves(mdp, found, solution.gamma if solution else None, progress)
     if found is None:
         blocks.append(
             "Breakpoints are not marked, since the search is long on a model this large. Run rlreturns breakpoints."
         )
     else:
+        if table := found.behaviour_table():
+            blocks += [Heading("Where the best policy leads from the start"), table]
         blocks += [Heading("Breakpoints"), found.summary()]
-        blocks += [found.table(most_changes=8, most=MOST_ROWS), *_more(len(found), "breakpoints")] if found else []
+        blocks += [found.table(most=MOST_ROWS), *_more(len(found), "breakpoints")] if found else []
         blocks += _intervals(found) if solution is None and mdp.grid is not None else []
     return page(title, blocks)
+
+
+def _about(mdp: MDP) -> str:
+    size = f"{mdp.n_states:,} states and {mdp.n_actions:,} actions."
+    if mdp.grid is None or not mdp.grid.options:
+        return size
+    options = mdp.grid.options
+    brambles = f", a bramble costs {options['bramble_cost']:g}" * bool((mdp.grid.kinds == "bramble").any())
+    pay = "on arrival" if options["pay"] == "arrival" else "while the agent is in it"
+    return (
+        f"{size} Slip is {options['slip']:g}, a move costs {options['step_cost']:g}{brambles}, and a cell pays {pay}."
+    )
 
 
 def _more(count: int, things: str) -> list[Block]:
@@ -50,11 +64,13 @@ def _more(count: int, things: str) -> list[Block]:
 def _solution(solution: Solution) -> list[Block]:
     blocks: list[Block] = [Heading(f"At gamma {solution.gamma:.10g}"), solution.summary()]
     if solution.mdp.grid is not None:
-        return [*blocks, _KEY, map_figure(*solution.drawn())]
+        return [*blocks, map_key(solution.mdp.grid.shape), map_figure(*solution.drawn())]
     return [*blocks, solution.table(MOST_ROWS), *_more(solution.mdp.n_states, "states")]
 
 
-def _curves(mdp: MDP, found: Breakpoints | None, progress: Callable[[float], None]) -> list[Block]:
+def _curves(
+    mdp: MDP, found: Breakpoints | None, solved_at: float | None, progress: Callable[[float], None]
+) -> list[Block]:
     points = list(found or ())
     last = max([0.99, *(1 - (1 - point.gamma) / 2 for point in points)])
     samples = 100 if mdp.n_states <= 10_000 else 15
@@ -72,14 +88,14 @@ def _curves(mdp: MDP, found: Breakpoints | None, progress: Callable[[float], Non
     y = "optimal value x (1 - gamma)" if endless else "optimal value"
     marks = [(point.gamma, point.summary()) for point in points]
     text = "The optimal values, with no limit on the steps. A curve bends where the best behaviour from it changes."
-    text += " Values grow with the horizon here, so they are shown as the equivalent reward for each step." * int(
-        endless
-    )
-    blocks: list[Block] = [Heading("Values over gamma"), text, value_curves(gammas, curves, marks, y=y)]
+    if endless:
+        text += " Values grow with the horizon here, so they are shown as the equivalent reward for each step."
+    draw = partial(value_curves, gammas, curves, marks, y=y, chosen=solved_at)
+    blocks: list[Block] = [Heading("Values over gamma"), text, draw()]
     if points and points[-1].gamma > 0.97:
         blocks += [
             "The same, with the gammas near 1 spread out.",
-            value_curves(gammas, curves, marks, y=y, by_horizon=True),
+            draw(by_horizon=True),
         ]
     return blocks
 
@@ -104,14 +120,15 @@ def _intervals(found: Breakpoints) -> list[Block]:
     mdp, edges = found.mdp, [0.0, *found.gammas, 1.0]
     assert mdp.grid is not None
     cells = np.argwhere(mdp.grid.state_at >= 0)
-    picked = np.unique(np.linspace(0, len(found), MOST_MAPS).round().astype(int))
+    most = MOST_MAPS if mdp.n_states <= 150 else MOST_MAPS // 2
+    picked = np.unique(np.linspace(0, len(found), most).round().astype(int))
     some = f" These are {len(picked)} of the {len(found) + 1:,} intervals." * (len(picked) <= len(found))
     framed = " A frame marks the cells that turn at the start of an interval." * bool(found)
-    blocks: list[Block] = [Heading("The map between breakpoints"), _KEY + framed + some]
+    blocks: list[Block] = [Heading("The map between breakpoints"), map_key(mdp.grid.shape) + framed + some]
     for index in picked:
         low, high = edges[index : index + 2]
         solution = solve(mdp, gamma=(low + high) / 2, tol=1e-6 * (np.abs(mdp.rewards).max() or 1))
         marked = [tuple(cells[mdp.index(change.state)]) for change in found[index - 1].changes] if index else []
-        caption = f"Gamma from {low:.6g} to {high:.6g}, with the values at {solution.gamma:.6g}:"
+        caption = f"Gamma from {low:.8g} to {high:.8g}, drawn at {solution.gamma:.8g}:"
         blocks += [caption, map_figure(*solution.drawn(), marked)]
     return blocks

@@ -110,10 +110,10 @@ class Solution:
 
     def text(self, most: int) -> str:
         """Return a small gridworld as a map of values and arrows, and any other model as a table of `most` states."""
-        from rlreturns.display.maps import MOST_PRINTED, map_text
+        from rlreturns.display.maps import MOST_SKETCHED, map_text
 
         grid = self.mdp.grid
-        if grid is not None and max(grid.shape) <= MOST_PRINTED:
+        if grid is not None and max(grid.shape) <= MOST_SKETCHED:
             return map_text(*self.drawn())
         hidden = self.mdp.n_states - most
         return str(self.table(most)) + (f"\n... and {hidden:,} more states" if hidden > 0 else "")

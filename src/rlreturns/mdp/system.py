@@ -123,7 +123,7 @@ def factorise(system: System, rows: Ints, gamma: float, places: Ints | None = No
     """Return the LU factors of the transpose of `I - gamma * P`, where P is these rows, one for each state.
 
     The matrix is diagonally dominant, so it needs no pivoting, and without that even tiny values keep their digits.
-    With `places`, state s is renumbered `places[s]`, which spares the search for an order that keeps the factors sparse.
+    With `places`, state s is renumbered `places[s]`, which spares the search for an order with sparse factors.
     """
     from scipy.sparse.linalg import splu
 

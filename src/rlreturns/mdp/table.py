@@ -102,11 +102,13 @@ def _states(rows: Rows, state: str, next_state: str, ends: Flags) -> tuple[Seque
     there = here.copy()
     there[stated] = codes[len(rows) :]
     if origins.dtype.kind == "U":
-        active = {str(name).casefold(): name for name in states[: here.max() + 1]}
-        for code in range(here.max() + 1, len(states)):
-            if twin := active.get(str(states[code]).casefold()):
-                wanted, remedy = f"{twin!r}, if that is the state meant", "Spell each state in one way."
-                raise rows.refusal(next_state, int((there == code).argmax()), wanted, remedy)
+        # A state that differs from another only in case is a slip of the pen if it is never left, or never reached.
+        for name, own, other in (next_state, there, here), (state, here, there):
+            usual = {str(states[code]).casefold(): states[code] for code in np.unique(other)}
+            for code in np.setdiff1d(own, other):
+                if twin := usual.get(str(states[code]).casefold()):
+                    wanted, remedy = f"{twin!r}, if that is the state meant", "Spell each state in one way."
+                    raise rows.refusal(name, int((own == code).argmax()), wanted, remedy)
     return states, here, there
 
 

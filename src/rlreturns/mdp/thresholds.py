@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cached_property
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple, overload
 
 import numpy as np
 
+from rlreturns.display.page import fragment
 from rlreturns.display.tables import Table
 from rlreturns.mdp import names, switches
+from rlreturns.mdp.behaviours import Behaviour, behaviour, behaviour_table
 from rlreturns.mdp.model import MDP
 from rlreturns.mdp.solving import checked, tolerance
 from rlreturns.mdp.switches import Switch
@@ -77,14 +80,33 @@ class Breakpoints(Sequence[Breakpoint]):
         """Each breakpoint's error bar."""
         return [point.error for point in self]
 
+    @cached_property
+    def behaviours(self) -> list[Behaviour]:
+        """For each interval between breakpoints, where the best policy's episodes from the start end, and how soon."""
+        if self.start is None:
+            raise ValueError("Behaviours are followed from a start. Pass start=True, or a state, to breakpoints.")
+        intervals = pairwise([0.0, *self.gammas, 1.0])
+        return [behaviour(self.mdp, self._rows_at((low + high) / 2), self.start, low, high) for low, high in intervals]
+
+    def behaviour_table(self) -> Table | None:
+        """Return `behaviours` in brief, or None if there is no start or no episode can end."""
+        return behaviour_table(self.mdp, self.behaviours) if self._followed else None
+
+    @property
+    def _followed(self) -> bool:
+        return self.start is not None and self.mdp.system.can_end
+
     def policy_at(self, gamma: float) -> Ints:
         """Return an optimal policy at this gamma, in the form of `Solution.policy`, without solving again."""
+        return self.mdp.pair_actions[self._rows_at(fraction("gamma", gamma))].astype(np.int64)
+
+    def _rows_at(self, gamma: float) -> Ints:
         gammas, taken = self._switches
         rows = self._lowest.copy()
-        passed = taken[gammas < fraction("gamma", gamma)][::-1]
+        passed = taken[gammas < gamma][::-1]
         states, latest = np.unique(self.mdp.pair_states[passed], return_index=True)
         rows[states] = passed[latest]
-        return self.mdp.pair_actions[rows].astype(np.int64)
+        return rows
 
     def table(self, most_changes: int = 3, most: int | None = None) -> Table:
         """Return one row for each of the first `most` breakpoints, or for all, with the first few of its changes."""
@@ -105,7 +127,8 @@ class Breakpoints(Sequence[Breakpoint]):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result in the form of the command's JSON."""
-        return {"breakpoints": [point.to_dict() for point in self], "covered": list(self.covered)}
+        followed = {"behaviours": [one.to_dict() for one in self.behaviours]} if self._followed else {}
+        return {"breakpoints": [point.to_dict() for point in self], "covered": list(self.covered), **followed}
 
     @overload
     def __getitem__(self, index: int) -> Breakpoint: ...
@@ -121,10 +144,13 @@ class Breakpoints(Sequence[Breakpoint]):
         return f"<Breakpoints: {len(self)}{' at ' * bool(self)}{names.listed(round(g, 6) for g in self.gammas)}>"
 
     def __str__(self) -> str:
-        return str(self.table()) if self else "No breakpoints."
+        return "\n\n".join(map(str, self._parts()))
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
+        return fragment(self._parts())
+
+    def _parts(self) -> list[Any]:
+        return [part for part in (self.table() if self else None, self.summary(), self.behaviour_table()) if part]
 
 
 def _digits(gamma: float) -> str:
@@ -184,7 +210,10 @@ Groups = Iterator[tuple[list[Switch], tuple[int, ...] | None]]
 
 def _starts(mdp: MDP, start: Any) -> Floats | None:
     if start is True and mdp.start is None:
-        raise ValueError(f"This model has no start state of its own. Name one, such as {names.shown(mdp.states[0])}.")
+        raise ValueError(
+            f"This model has no start state of its own. Name one, such as {names.shown(mdp.states[0])}, "
+            "with --start or, in Python, start=."
+        )
     return None if start is None or start is False else mdp.start if start is True else mdp.distribution(start)
 
 

@@ -24,8 +24,9 @@ def from_gymnasium(env: Any, options: dict[str, Any]) -> tuple[Draft, Floats | N
         gymnasium = require("gymnasium", extra="gymnasium")
         try:
             env = gymnasium.make(env, **options)
-        except (gymnasium.error.Error, TypeError, KeyError) as error:
-            raise ValueError(f"Gymnasium cannot make {env}: {error}") from None
+        except Exception as error:  # An environment may fail in any way on an option that it does not expect.
+            given = f" with {', '.join(f'{key}={value!r}' for key, value in options.items())}" * bool(options)
+            raise ValueError(f"Gymnasium cannot make {env}{given}. {type(error).__name__}: {error}") from None
     elif options:
         raise ValueError(f"{names.listed(options)} can only go with an environment's id, not with the environment.")
     core = getattr(env, "unwrapped", env)
