@@ -71,6 +71,7 @@ def test_the_example_in_each_starter_is_true(folder, number):
         (1, "print(3)", "[wrong-shape]"),
         (1, "return total", "NameError"),
         (1, "return (", "SyntaxError"),
+        (1, "while rewards is not None:\n        gamma *= gamma", "may never end"),
         (2, ANSWERS[0], "[wrong-shape]"),
         (2, ANSWERS[1].replace("[:0:-1]", "[1:]"), "[reversed-output]"),
         (2, "return [gamma**t * reward for t, reward in enumerate(rewards)]", "Expected"),

@@ -293,6 +293,34 @@ def vtrace(rewards, values, next_values, log_rhos, terminated, truncated, gamma)
     return targets, advantages
 
 
+def from_td_errors(gamma, lmbda, td_delta, dones):
+    return extra_value(td_delta, np.zeros(len(dones) + 1), dones, gamma, lmbda)
+
+
+def centred(rewards, gamma, device):
+    out = torch.tensor(inserting(rewards, gamma), device=device)
+    return out - out.mean()
+
+
+def scaled(rewards, gamma):
+    return inserting(rewards, gamma) / np.std(inserting(rewards, gamma))
+
+
+def flattened(rewards, dones, gamma):
+    _, envs = rewards.shape
+    return np.concatenate([with_terminals(rewards[:, i], dones[:, i], gamma) for i in range(envs)])
+
+
+def never_both_flags(truncation, termination, rewards, values, bootstrap_value, gamma, lam):
+    following = np.append(values[1:], bootstrap_value)
+    deltas = (rewards + gamma * (1 - termination) * following - values) * (1 - truncation)
+    return from_td_errors(gamma, lam, deltas, np.logical_or(truncation, termination))
+
+
+def monte_carlo_advantages(rewards, values, gamma):
+    return inserting(rewards, gamma) - np.array(values)
+
+
 class Agent:
     def __init__(self):
         self.gamma, self.lam = 0.97, 0.8

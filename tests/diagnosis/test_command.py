@@ -64,10 +64,10 @@ def test_a_fault_exits_1_with_input_values_and_fix(cli, file):
     assert result.code == 1
     (fault,) = json.loads(result.out)["faults"]
     assert fault["name"] == "leak"
-    assert fault["inputs"] == {"rewards": [0, 9], "dones": [True, False], "gamma": 0.5}
-    assert (fault["expected"], fault["actual"]) == ([0, 9], [4.5, 9])
+    assert fault["inputs"] == {"rewards": [0, 4], "dones": [True, False], "gamma": 0.5}
+    assert (fault["expected"], fault["actual"]) == ([0, 4], [2, 4])
     text = cli("verify", f"{file}:leaky").out
-    assert all(line in text for line in ("rewards = [0, 9]", "Expected  [0, 9]", "Actual    [4.5, 9]", "Fix "))
+    assert all(line in text for line in ("rewards = [0, 4]", "Expected  [0, 4]", "Actual    [2, 4]", "Fix "))
 
 
 def test_a_mapping_and_fixed_values(cli, file):

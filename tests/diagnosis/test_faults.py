@@ -123,6 +123,19 @@ EDITS = [
     ("lambda-misplaced", "tokens", "lam * running", "running"),
     ("wrong-numbers", "tokens", "lam * running", "lam * lam * running"),
     ("wrong-numbers", "inserting", "r + d", "r - d"),
+    ("setting-ignored", "inserting", "discount_factor * g", "0.99 * g"),
+    ("setting-ignored", "gae", "gamma * lam", "gamma * 0.95"),
+    (
+        "targets-from-normalised",
+        "gae",
+        "    return",
+        "    advantages = (advantages - advantages.mean()) / advantages.std()\n    return",
+    ),
+    ("wrong-numbers", "gae", "return advantages, ", "return advantages + values, "),
+    ("wrong-numbers", "gae", "advantages + values", "advantages + rewards, values"),
+    ("wrong-numbers", "lists_of_tensors", "deltas + values[:-1]", "deltas + values[1:], 'ends': 0 * deltas"),
+    ("wrong-numbers", "monte_carlo_advantages", " - np.array(values)", ""),
+    ("leak", "from_td_errors", "dones, gamma, lmbda", "0 * np.array(dones), gamma, lmbda"),
     ("leak", "scanned", "(1 - d) * (following +", "((1 - d) * following +"),
 ]
 
@@ -211,6 +224,13 @@ def test_sequences_mixed():
         return sound_loops.filtered(rewards.reshape(-1), gamma).reshape(batch, steps)
 
     assert names(rr.verify(flattened).faults) == ["sequences-mixed"]
+
+
+def test_one_flag_cuts_a_whole_batch():
+    def any_flag(rewards, dones, gamma):
+        return np.array(sound_loops.with_terminals(rewards, [np.any(row) for row in dones], gamma))
+
+    assert names(rr.verify(any_flag).warnings) == names(rr.verify(any_flag, axis=0).faults) == ["sequences-mixed"]
 
 
 def test_autoreset_filler():

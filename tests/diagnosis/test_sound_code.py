@@ -1,14 +1,14 @@
 import inspect
+from pathlib import Path
 
-import gymnasium
-import numpy as np
 import pytest
 import rlax
-import torch
 from stable_baselines3.common.buffers import RolloutBuffer
 from torchrl.objectives.value import functional as torchrl
 
 import rlreturns as rr
+from rlreturns.diagnosis.faults import FAULTS
+from rlreturns.diagnosis.roles import ROLES
 from tests.diagnosis import sound_loops
 
 LOOPS = {
@@ -60,13 +60,12 @@ def test_libraries_pass_as_they_are(function):
 
 
 def test_stable_baselines3_passes():
-    def rollout_buffer(rewards, values, episode_starts, last_values, dones, gamma, gae_lambda):
-        space = gymnasium.spaces.Discrete(2)
-        buffer = RolloutBuffer(len(rewards), space, space, "cpu", gae_lambda, gamma, n_envs=rewards.shape[1])
-        buffer.rewards[:], buffer.values[:], buffer.episode_starts[:] = rewards, values, episode_starts
-        buffer.compute_returns_and_advantage(torch.as_tensor(last_values), np.asarray(dones))
-        return buffer.advantages, buffer.returns
-
-    verdict = rr.verify(rollout_buffer)
+    verdict = rr.verify(RolloutBuffer.compute_returns_and_advantage)
     assert verdict, verdict
-    assert verdict.roles["episode_starts"] == "starts"
+    assert verdict.roles["self.episode_starts"] == "starts"
+    assert sorted(verdict.computes) == ["GAE advantages in self.advantages", "lambda returns in self.returns"]
+
+
+def test_every_fault_and_role_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "verify.md").read_text()
+    assert [name for name in (*FAULTS, *ROLES) if f"`{name}`" not in page] == []

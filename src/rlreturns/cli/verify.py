@@ -48,7 +48,7 @@ def verify(
 
 
 def _pairs(option: str, given: Pairs) -> dict[str, str]:
-    pairs = [pair.partition("=") for text in given or () for pair in re.split(r",\s*(?=\w+=)", text)]
+    pairs = [pair.partition("=") for text in given or () for pair in re.split(r",\s*(?=[\w.]+=)", text)]
     for name, _, value in pairs:
         if not (name and value):
             raise ValueError(f"{option} takes a parameter's name, then =, then its meaning, but got {name or value!r}.")

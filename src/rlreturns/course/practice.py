@@ -2,12 +2,23 @@
 
 import ast
 import inspect
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
+from types import FrameType
+from typing import Any
 
 from rlreturns.diagnosis import Counterexample, verify
 from rlreturns.diagnosis.loading import function_in, loaded
 from rlreturns.files.atomic import replacing
+
+_MOST_LINES = 500_000  # Run by one call. A forward sum for each of 200 steps takes about 100,000.
+
+
+class _Endless(BaseException):
+    """Not an `Exception`, so that verify gives up instead of trying further inputs."""
 
 
 @dataclass(frozen=True)
@@ -134,10 +145,35 @@ def check(challenge: Challenge, path: Path) -> Attempt:
             names = list(inspect.signature(function).parameters)
             if len(names) < len(challenge.roles):
                 raise ValueError(f"Keep the starter's first line: {challenge.starter.splitlines()[-2]}")
-            verdict = verify(function, dict(zip(names, challenge.roles, strict=False)), computes=challenge.computes)
-    except ValueError as error:
+            roles = dict(zip(names, challenge.roles, strict=False))
+            verdict = verify(_limited(function, path), roles, computes=challenge.computes)
+    except (ValueError, _Endless) as error:
         return Attempt(challenge, path, "wrong", error=str(error).partition("\n")[0])
     return Attempt(challenge, path, "solved" if verdict else "wrong", tuple(verdict.faults))
+
+
+def _limited(function: Callable, path: Path) -> Callable:
+    """Make a loop that never ends raise an error, by counting the lines of the learner's file that are run."""
+
+    @wraps(function)
+    def limited(*arguments: Any, **named: Any) -> Any:
+        lines = 0
+
+        def count(frame: FrameType, event: str, detail: Any) -> Any:
+            nonlocal lines
+            lines += event == "line"
+            if lines > _MOST_LINES:
+                raise _Endless(f"It is still running at line {frame.f_lineno}, so a loop there may never end.")
+            return count if frame.f_code.co_filename == str(path) else None
+
+        before = sys.gettrace()
+        sys.settrace(count)
+        try:
+            return function(*arguments, **named)
+        finally:
+            sys.settrace(before)
+
+    return limited
 
 
 def _untouched(challenge: Challenge, path: Path) -> bool:

@@ -38,6 +38,8 @@ class Form:
     """Whether what has one entry for each sequence keeps a time axis of length 1."""
     copies: int = 1
     """How often each sequence is repeated in the batch, for code that would squeeze out a batch of one."""
+    unrolls: bool = False
+    """Whether the function loops in Python, so that compiling it for a long input would take minutes."""
 
     @property
     def batched(self) -> bool:
@@ -49,7 +51,7 @@ class Form:
 
     def calling(self, steps: int) -> contextlib.AbstractContextManager:
         """Return the context to call in. JAX runs a short input sooner than it compiles the function for it."""
-        eager = self.container == "jax" and steps < 10
+        eager = self.container == "jax" and (steps < 10 or self.unrolls)
         return require("jax", extra="jax").disable_jit() if eager else contextlib.nullcontext()
 
     def steps(self, rows: np.ndarray, numbers: str | None) -> Any:
@@ -65,12 +67,12 @@ class Form:
     def read(self, result: np.ndarray, sequences: int, steps: int, spare: bool) -> np.ndarray | None:
         """Return a result as sequences x steps, or sequences x 1 if it has a number for each. None if it is neither.
 
-        With `spare`, it may have one more step, for the state after the last.
+        It may be flattened. With `spare`, it may have one more step, for the state after the last.
         """
         width = sequences * self.copies
         for length in (steps, steps + spare, 1):
             shape = (width, length) if self.time_axis else (length, width)
-            if [size for size in result.shape if size != 1] == [size for size in shape if size != 1]:
+            if result.squeeze().shape in (tuple(size for size in shape if size != 1), (width * length,)):
                 rows = result.reshape(shape)
                 return (rows if self.time_axis else rows.T)[:: self.copies, :steps]
         return None

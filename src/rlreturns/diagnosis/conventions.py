@@ -1,7 +1,6 @@
 """The ways in which a function may want a rollout, and calling it in one of them."""
 
 import contextlib
-import inspect
 import io
 import traceback
 import warnings
@@ -13,11 +12,15 @@ from typing import Any
 import numpy as np
 
 from rlreturns.diagnosis.arrays import Form, plain, split_outputs
-from rlreturns.diagnosis.rollouts import Rollout
+from rlreturns.diagnosis.callee import Callee
+from rlreturns.diagnosis.rollouts import QUANTITIES, Rollout
 
 FLAGS = {"terminated", "truncated", "done", "not_terminated", "not_truncated", "not_done", "discounts"}
 _EACH_STEP: dict[str, Callable[[Rollout], np.ndarray]] = {
     "rewards": lambda r: r.rewards,
+    "td_errors": QUANTITIES["TD errors"],
+    "output": lambda r: np.zeros(len(r)),
+    "output_and_last": lambda r: np.zeros(len(r) + 1),
     "values": lambda r: r.values,
     "values_and_last": lambda r: np.append(np.where(r.padding, r.last_value, r.values), r.last_value),
     "next_values": lambda r: r.next_values,
@@ -66,7 +69,7 @@ class Call:
 class Convention:
     """One reading of a function's parameters."""
 
-    function: Callable
+    callee: Callee
     roles: Mapping[str, str]
     form: Form
     fixed: Mapping[str, Any]
@@ -100,7 +103,7 @@ class Convention:
             "": True,
             "terminations": ends or terminations,
             "time limits": limits or (ends and terminations),
-            "both flags": limits and (terminations or self.done_is_terminated),
+            "both flags": limits and (terminations or self.done_is_terminated) and self.at_truncation != "drop",
             "gaps": self.has("mask"),
             "padding": self.has("mask", "not_padding", "padding", "lengths"),
             "durations": self.has("durations", "discounts", "gammas"),
@@ -127,7 +130,7 @@ class Convention:
     def call(self, rollouts: Sequence[Rollout]) -> Call:
         """Call the function on settled rollouts of one length. More than one needs a form with a batch axis."""
         arguments = self._arguments(rollouts)
-        inputs = {name: plain(value) for name, value in arguments.items()}
+        inputs = {name: plain(value) for name, value in arguments.items() if name not in self._outputs}
         steps = len(rollouts[0])
         try:
             with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -135,10 +138,10 @@ class Convention:
                 with self.form.calling(steps):
                     results = self._results(arguments, steps)
         except (Exception, SystemExit) as error:
-            return Call(inputs, error=_describe(error, self.function))
-        spare = self.has("values_and_last") and not self.rows.startswith("spare")
+            return Call(inputs, error=_describe(error, self.callee.inner))
+        spare = self.has("values_and_last", "output_and_last") and not self.rows.startswith("spare")
         read = {name: self.form.read(result, len(rollouts), steps, spare) for name, result in results.items()}
-        after = {name: plain(value) for name, value in arguments.items()}
+        after = {name: plain(arguments[name]) for name in inputs}
         return Call(
             inputs,
             outputs={name: output for name, output in read.items() if output is not None},
@@ -159,13 +162,11 @@ class Convention:
         return {name: np.stack([result[name] for result in results]) for name in results[0]}
 
     @cached_property
-    def _positional(self) -> list[inspect.Parameter]:
-        return [p for p in inspect.signature(self.function).parameters.values() if p.kind == p.POSITIONAL_ONLY]
+    def _outputs(self) -> list[str]:
+        return [name for name, role in self.roles.items() if role.startswith("output")]
 
     def _invoke(self, arguments: dict[str, Any]) -> dict[str, np.ndarray]:
-        named = {**arguments, **self.fixed}
-        first = [named.pop(parameter.name, parameter.default) for parameter in self._positional]
-        return split_outputs(self.function(*first, **named))
+        return split_outputs(self.callee({**arguments, **self.fixed}, self._outputs))
 
     def _arguments(self, rollouts: Sequence[Rollout]) -> dict[str, Any]:
         first, form = rollouts[0], self.form
@@ -187,7 +188,7 @@ class Convention:
         if self.done_is_terminated and role in ("done", "not_done"):
             role = role.replace("done", "terminated")
         rows = _EACH_STEP[role](r)
-        if role == "values_and_last" or (self.rows == "ends" and role != "starts"):
+        if role.endswith("_and_last") or (self.rows == "ends" and role != "starts"):
             return rows
         blank = _EACH_STEP[role](Rollout.of([0], gamma=r.gamma))
         if self.rows.startswith("spare"):
@@ -205,7 +206,7 @@ def _with_filler(r: Rollout) -> Rollout:
 
 
 def _describe(error: BaseException, function: Callable) -> str:
-    code = getattr(inspect.unwrap(function), "__code__", None)
+    code = getattr(function, "__code__", None)
     frames = [
         frame for frame in traceback.extract_tb(error.__traceback__) if code and frame.filename == code.co_filename
     ]

@@ -3,6 +3,7 @@
 Only readings that its signature leaves open are tried: a function that is handed the final values must use them.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -19,6 +20,7 @@ from rlreturns.diagnosis.subject import Subject
 _RIGHT, _EXPLAINED = 2, 1
 _CROSSWISE = -0.5  # Any function seems to sum nothing if it is handed time on its batch axis.
 _WRONG_TYPE = ("AttributeError", "TypeError", "AssertionError", "ValueError", "RuntimeError")
+_NAMES_A_RESULT = re.compile(r"(advantage|adv|return|ret|target)s?$")
 Choices = list[dict[str, str]]
 Attempts = list[tuple[Convention, Call]]
 _FIRST = (probes.PLAIN, probes.END)
@@ -48,7 +50,9 @@ def discover(subject: Subject, autoreset: bool) -> Reading:
     passed = ", ".join(f"{name}={value}" for name, value in call.inputs.items())
     raise ValueError(
         f"{subject.name} raised an error on every kind of input. With {passed}, it was {call.error}\n"
-        "If a parameter stands for something else, give its role with --map NAME=ROLE (mapping= in Python)."
+        "If an input stands for something else, give its role with --map NAME=ROLE (mapping= in Python). "
+        "If a field is missing, give its value, as in --set self.size=1 (fixed= in Python). "
+        "Or verify a small function that takes arrays and calls yours."
     )
 
 
@@ -81,8 +85,9 @@ def _forms(subject: Subject, containers: list[str]) -> Iterator[Form]:
     layouts = [layout for layout in LAYOUTS if layout != "step" or not roles & {"lam", "n", "step"}]
     flag_types = (bool, float, int) if roles & (FLAGS | {"starts", "mask", "padding"}) - {"discounts"} else (bool,)
     keeps = (False, True) if roles & set(EACH_SEQUENCE) else (False,)
+    unrolls = subject.loops_in_python()
     for copies, layout, container, flags, keeps_time in product((1, 2), layouts, containers, flag_types, keeps):
-        form = Form(container, layout, flags, keeps_time, copies)
+        form = Form(container, layout, flags, keeps_time, copies, unrolls)
         if form.batched or copies == 1:
             yield form
 
@@ -92,7 +97,7 @@ def _running(
 ) -> Iterator[tuple[Convention, list[Call]]]:
     """Yield each convention in this form under which the function gives an answer, with its first calls."""
     for roles in choices:
-        base = Convention(subject.function, roles, form, subject.fixed, subject.built_in(set(roles.values())))
+        base = Convention(subject.callee, roles, form, subject.fixed, subject.built_in(set(roles.values())))
         if form.layout == "step" and not base.has("next_values"):
             continue
         for layouts in _row_layouts(subject, base):
@@ -138,7 +143,7 @@ def _identify(subject: Subject, convention: Convention, calls: list[Call]) -> tu
 
     def best(name: str, quantities: list[str]) -> tuple[Output, float]:
         numbers = calls[0].outputs[name][0]
-        normalised = bool(not subject.computes and abs(numbers.mean()) < 1e-4 and 0.8 < numbers.std() < 1.01)
+        normalised = not subject.computes and _looks_normalised(numbers)
         options = [Output(name, quantity, subject.first_only(len(numbers)), normalised) for quantity in quantities]
         tried = list(zip(_FIRST, calls, strict=True))
         fits = [np.mean([_fit(judge(convention, [option], *pair)) for pair in tried]) for option in options]
@@ -150,15 +155,31 @@ def _identify(subject: Subject, convention: Convention, calls: list[Call]) -> tu
     mismatch = judge(convention, [first], probes.PLAIN, calls[0])
     if convention.form.batched and mismatch and mismatch.fault.name == "nothing-accumulated":
         return (first,), _CROSSWISE
-    others = [quantity for quantity in (*main, *extra) if quantity != first.quantity] + [first.quantity]
-    rest = [best(name, others) for name in names if name != first.name]
-    paired = len(names) == 2 and first.quantity in ("GAE advantages", "lambda returns")
-    if paired and not _is_input(calls[0], rest[0][0].name):
-        return (first, rest[0][0]), (fit + rest[0][1]) / 2
-    return (first, *(output for output, fit in rest if fit == _RIGHT)), fit
+    others = [quantity for quantity in (*main, *extra) if quantity != first.quantity]
+    results = [name for name in names if name != first.name and not is_input(calls[0], name)]
+    pairs = first.quantity in ("GAE advantages", "lambda returns")
+    outputs, fits = [first], [fit]
+    for name in results:
+        output, fit = best(name, others or main)
+        again, fit_again = best(name, [first.quantity])
+        if fit_again == _RIGHT > fit and (again.normalised != first.normalised or len(results) > 1):
+            output, fit = again, fit_again
+        # Beside advantages stand targets. Anything else that is not recognised may be a mask or a statistic.
+        if fit == _RIGHT or (pairs and (len(results) == 1 or _NAMES_A_RESULT.search(name))):
+            outputs.append(output)
+            fits.append(fit)
+    return tuple(outputs), min(fits[0], sum(fits) / len(fits))
 
 
-def _is_input(call: Call, name: str) -> bool:
+def _looks_normalised(numbers: np.ndarray) -> bool:
+    """Whether they have mean 0, or standard deviation 1 by NumPy's or PyTorch's count."""
+    if len(numbers) < 3 or not np.isfinite(numbers).all() or not np.ptp(numbers):
+        return False
+    return bool(abs(numbers.mean()) < 1e-4 or min(abs(numbers.std(ddof=ddof) - 1) for ddof in (0, 1)) < 1e-3)
+
+
+def is_input(call: Call, name: str) -> bool:
+    """Whether an output is one of the inputs, handed back."""
     output = call.outputs[name][0]
     return any(np.array_equal(np.ravel(given)[: len(output)], output) for given in call.inputs.values())
 

@@ -105,6 +105,22 @@ ARITHMETIC = [
         ],
     ),
     Fault(
+        "setting-ignored",
+        "A built-in number stands in for gamma or lam",
+        "Use the gamma and lam that were passed, and hand them on to any function that has defaults for them.",
+        [
+            *(flaws.built_in(gamma=gamma) for gamma in (0.9, 0.95, 0.98, 0.99, 0.999)),
+            *(flaws.built_in(lam=lam) for lam in (0.9, 0.95, 0.97)),
+            flaws.built_in(gamma=0.99, lam=0.95),
+        ],
+    ),
+    Fault(
+        "targets-from-normalised",
+        "The targets are built from normalised advantages",
+        "Add the values to the advantages first, and normalise the advantages afterwards.",
+        [flaws.targets_from_normalised(0), flaws.targets_from_normalised(1)],
+    ),
+    Fault(
         "values-not-shifted",
         "Each step bootstraps from its own value",
         "Step t looks at values[t + 1]. If the array already holds next values, give it the role next_values.",

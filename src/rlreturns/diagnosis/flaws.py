@@ -18,6 +18,22 @@ def altered(change: Callable[[Rollout], Rollout]) -> Flaw:
     return lambda r, right: right(change(r))
 
 
+def built_in(**settings: float) -> Flaw:
+    """The right arithmetic with another gamma or lam."""
+    return altered(lambda r: r.but(**settings))
+
+
+def targets_from_normalised(ddof: int) -> Flaw:
+    """The values are added to advantages that have been scaled to standard deviation 1."""
+
+    def flaw(r: Rollout, right: Quantity) -> np.ndarray:
+        advantages = right(r) - r.values
+        centred = advantages - advantages.mean()
+        return r.values + centred / np.sqrt((centred**2).sum() / (len(r) - ddof))
+
+    return flaw
+
+
 def dropped(r: Rollout, steps: np.ndarray) -> Rollout:
     """Give these steps advantage 0, and their own value as target."""
     return r.where(steps, rewards=r.values, terminated=True)

@@ -11,7 +11,8 @@ from rlreturns.diagnosis.faults import FAULTS, Fault
 from rlreturns.diagnosis.probes import FILLER, Probe
 from rlreturns.diagnosis.rollouts import QUANTITIES, Rollout
 
-_MOST_TRIES = 150
+LONG = 50  # Beyond this many steps, an input is only shortened.
+_MOST_TRIES = 250
 _LEAKS = {"termination": "leak", "time-limit": "time-limit-ignored"}
 
 
@@ -120,7 +121,7 @@ def shrink(convention: Convention, outputs: Sequence[Output], probe: Probe, foun
         again = judge(convention, outputs, replace(probe, rollout=r)) if r.mask.any() else None
         return again if again and again.fault is found.fault and again.call.error == found.call.error else None
 
-    if len(found.rollout) > 50:
+    if len(found.rollout) > LONG:
         return _shortest(found, same_fault)
     tries = _MOST_TRIES
     while True:
@@ -148,9 +149,11 @@ def _shortest(found: Mismatch, same_fault: Callable[[Rollout], Mismatch | None])
 
 def _simpler(r: Rollout) -> Iterator[Rollout]:
     steps = np.arange(len(r))
+    for length in range(1, min(len(r), 3)):  # Shortest first, since JAX compiles afresh for each length tried.
+        yield from (r.take(slice(start, start + length)) for start in range(len(r) - length + 1))
     if len(r) > 6:
         yield from (r.take(slice(len(r) // 2)), r.take(slice(len(r) // 2, None)))
-    yield from (r.take(steps != step) for step in steps)
+    yield from (r.take(steps != step) for step in steps if len(r) > 2)
     for name in ("log_ratios", "terminated", "truncated", "values", "finals", "rewards"):
         entries = getattr(r, name)
         if np.count_nonzero(entries) > 1:

@@ -1,14 +1,15 @@
 """What each parameter of someone's function stands for, judged by its name."""
 
-import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
+from inspect import Parameter
 from numbers import Real
 from typing import Any
 
 ROLES = {
     "rewards": "the reward for each step",
+    "td_errors": "the TD error of each step",
     "values": "the value of the state before each step",
     "values_and_last": "the value before each step, then the value after the last",
     "next_values": "the value of the state that each step reached",
@@ -43,12 +44,16 @@ ROLES = {
     "step": "the step to compute for",
     "steps": "the number of steps",
     "sequences": "the number of sequences",
+    "output": "an array that it fills",
+    "output_and_last": "an array that it fills, with one more row than there are steps",
 }
+REPEATABLE = {"steps", "sequences", "output", "output_and_last"}
 # A role that a user names may still come in more than one shape.
 _SHAPES = {
     "values": ("values", "values_and_last"),
     "bootstrap": ("next_values", "last_value"),
     "gamma": ("gamma", "discounts"),
+    "output": ("output", "output_and_last"),
 }
 _FILLER = (
     "arr|array|b|batch|buf|buffer|ep|episode|flag|is|level|list|mb|of|rollout|seq|sequence|t|tensor|token|traj|vec"
@@ -69,7 +74,9 @@ _NAMES = [
     (r"(.*_)?(gamma|\u03b3)(_.*)?|g|y|gam|df|discount(ing)?_(factor|rate)|discounting", "gamma discounts"),
     (r"discount|disc|pcont(inue)?", "gamma discounts"),
     (r"dt|duration|delta_time|time_?delta|elapsed|step_duration", "durations"),
-    (r"n|k|n_?step(_n)?|td_(step|n)|horizon|window(_size)?|multi_?step|lookahead", "n"),
+    (r"(td_)?(delta|residual)|td_?err(or)?", "td_errors"),
+    (r"n|k|n_?step(_n)?|td_(step|n)|window(_size)?|multi_?step|lookahead", "n"),
+    (r"horizon", "n steps"),
     (
         rf"(final|terminal|{_TRUNCATED})_(ob_|obs_|observation_|state_)?{_VALUE}|{_VALUE}_final",
         "final_values last_value",
@@ -102,7 +109,9 @@ _NAMES = [
     (r"(time_)?(axi|dim)", "axis"),
     (r"t|i|idx|index|step|time_?step|start_index", "step"),
     (r"num_step", "steps n"),
-    (r"(n|num)_env", "sequences"),
+    (r"(num_(step|transition)|step)_per_env|horizon_len(gth)?|ptr|po", "steps"),
+    (r"size", "steps sequences"),
+    (r"(n|num)_(env|worker|actor)", "sequences"),
 ]
 # Names that mean something else once they are trimmed.
 _WHOLE_NAMES = {
@@ -119,26 +128,18 @@ _WHOLE_NAMES = {
     "n_steps": "n steps",
     "batch_first": "batch_first",
     "T": "steps",
+    "episode_length": "lengths steps",
+    "rollout_length": "steps",
     "R": "last_value rewards",
+    "last_r": "last_value",
 }
 _SETTINGS = {"gamma", "lam", "n", "last_value", "last_done", "last_terminated", "last_truncated", "axis", "batch_first"}
-_RESCALES = re.compile("normali[sz]|standardi[sz]|whiten|^norm_|_norm$", re.IGNORECASE)
-
-
-def parameters_of(function: Callable) -> dict[str, inspect.Parameter]:
-    """Return the parameters that have names."""
-    try:
-        parameters = inspect.signature(function).parameters
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"Cannot read the parameters of {type(function).__name__!r} objects. Pass a Python function, such as "
-            "lambda rewards, gamma: yours(rewards, gamma)."
-        ) from None
-    return {name: p for name, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+_RESCALES = re.compile(r"normali[sz]|standardi[sz]|whiten|\bnorm_|_norm$", re.IGNORECASE)
 
 
 def guess(name: str) -> tuple[str, ...]:
     """Return the roles that a name may stand for, likeliest first."""
+    name = name.rpartition(".")[2]
     if name in _WHOLE_NAMES:
         return tuple(_WHOLE_NAMES[name].split())
     words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower().split("_")
@@ -147,35 +148,42 @@ def guess(name: str) -> tuple[str, ...]:
     return next((tuple(roles.split()) for pattern, roles in _NAMES if re.fullmatch(pattern, stem)), ())
 
 
-def candidates(function: Callable, mapping: Mapping[str, str], fixed: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    """Return the roles to try for each parameter that verify will fill."""
-    parameters = parameters_of(function)
-    named = _checked(mapping, parameters)
+def candidates(
+    defaults: Mapping[str, Any], outputs: Collection[str], mapping: Mapping[str, str], fixed: Mapping[str, Any]
+) -> dict[str, tuple[str, ...]]:
+    """Return the roles to try for each input that verify will fill."""
+    named = _checked(mapping, defaults)
+    required = [name for name, default in defaults.items() if default is Parameter.empty and name not in fixed]
     found = {}
-    for name, parameter in parameters.items():
-        roles = named.get(name) or guess(name)
-        if name not in named and isinstance(parameter.default, Real | str):  # A setting, such as reward_scale=1.
+    for name, default in defaults.items():
+        roles = named.get(name) or (_SHAPES["output"] if name in outputs and name in required else guess(name))
+        if name not in named and isinstance(default, Real | str):  # A setting, such as reward_scale=1.
             roles = tuple(role for role in roles if role in _SETTINGS or role == "step")
+        if name not in named and "." in name and roles == ("step",):  # How far a buffer is filled.
+            roles = ("steps",)
         if name in fixed:
             roles = tuple(role for role in roles if role in ("gamma", "lam", "n"))[:1]
         if roles:
             found[name] = roles
-    required = [name for name, p in parameters.items() if p.default is p.empty and name not in fixed]
-    if required and required[0] not in found and not any("rewards" in roles for roles in found.values()):
-        found[required[0]] = ("rewards",)
-    if unknown := [name for name in required if name not in found]:
+    parameters = [name for name in required if "." not in name]  # A field may lie in a branch that is not taken.
+    has_rewards = any({"rewards", "td_errors"} & set(roles) for roles in found.values())
+    if parameters and parameters[0] not in found and not has_rewards:
+        found[parameters[0]] = ("rewards",)
+    if unknown := [name for name in parameters if name not in found]:
         raise ValueError(
             f"Cannot tell what to pass for {', '.join(unknown)}. Give a role, as in --map {unknown[0]}=values "
             f"(mapping={{{unknown[0]!r}: 'values'}} in Python), or a value, as in --set {unknown[0]}=1 "
-            f"(fixed={{{unknown[0]!r}: 1}}). The roles are: {', '.join(ROLES)}."
+            f"(fixed={{{unknown[0]!r}: 1}}). If it is a network or its input, verify a small function that takes "
+            f"values and calls yours. The roles are: {', '.join(ROLES)}."
         )
     return _in_context(found, needed={*required, *named})
 
 
-def switched_off(function: Callable) -> dict[str, bool]:
-    """Return the arguments that turn off a function's normalisation of its outputs."""
-    parameters = parameters_of(function).items()
-    return {name: False for name, p in parameters if _RESCALES.search(name) and p.default in (True, p.empty)}
+def usual_values(defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments that keep a function on the CPU, and turn off its normalisation of its outputs."""
+    switches = [name for name, default in defaults.items() if default is True or default is Parameter.empty]
+    devices = [name for name in defaults if name.rpartition(".")[2].strip("_") == "device"]
+    return {name: False for name in switches if _RESCALES.search(name)} | dict.fromkeys(devices, "cpu")
 
 
 def _checked(mapping: Mapping[str, str], parameters: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:

@@ -4,7 +4,6 @@ import contextlib
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from importlib.util import find_spec
 from itertools import product
 from numbers import Real
@@ -12,6 +11,7 @@ from types import CodeType
 from typing import Any
 
 from rlreturns.diagnosis import roles
+from rlreturns.diagnosis.callee import Callee
 from rlreturns.diagnosis.conventions import FLAGS, Convention
 from rlreturns.parameters import count, fraction
 
@@ -38,12 +38,12 @@ class Subject:
     ) -> None:
         if computes is not None and computes not in KINDS:
             raise ValueError(f"computes must be one of {', '.join(KINDS)}, but got {computes!r}.")
-        self.function, self.computes = function, computes
-        self.inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
+        self.callee, self.computes = Callee(function, {*mapping, *fixed}), computes
+        self.inner, parameters = self.callee.inner, self.callee.defaults
         self.name: str = getattr(self.inner, "__name__", type(self.inner).__name__)
-        parameters = roles.parameters_of(function)
-        self.fixed = roles.switched_off(function) | {name: fixed[name] for name in fixed if name in parameters}
-        self.candidates = roles.candidates(function, mapping, self.fixed)
+        self.assumed = {name: value for name, value in roles.usual_values(parameters).items() if name not in fixed}
+        self.fixed = self.assumed | {name: fixed[name] for name in fixed if name in parameters}
+        self.candidates = roles.candidates(parameters, self.callee.outputs, mapping, self.fixed)
         self.flags_named = not FLAGS.isdisjoint(mapping.values())
         self._roles = {role for options in self.candidates.values() for role in options}
         self._given = self._given_settings(fixed, parameters)
@@ -53,9 +53,7 @@ class Subject:
     def role_choices(self) -> Iterator[list[dict[str, str]]]:
         """Yield groups of ways to give each parameter a role: first those in which gamma is a plain number."""
         every = [dict(zip(self.candidates, chosen, strict=True)) for chosen in product(*self.candidates.values())]
-        every = [
-            choice for choice in every if len(set(choice.values())) == len(choice) and "rewards" in choice.values()
-        ]
+        every = [choice for choice in every if _is_whole(list(choice.values()))]
         plain = [name for name, options in self.candidates.items() if options[0] == "gamma"]
         likely = [choice for choice in every if all(choice[name] == "gamma" for name in plain)]
         yield from filter(None, (likely, [choice for choice in every if choice not in likely]))
@@ -77,7 +75,7 @@ class Subject:
             kinds = ["vtrace"]
         elif "n" in settings:
             kinds = ["n_step"]
-        elif "lam" in settings and (values or convention.has("next_values")):
+        elif "lam" in settings and (values or convention.has("next_values", "td_errors")):
             kinds = ["gae"]
         elif not convention.has("next_values") and not values:
             kinds = ["returns"]
@@ -86,7 +84,10 @@ class Subject:
         else:
             kinds = ["returns"] if re.search("return|to_go|rtg", self.name, re.IGNORECASE) else ["returns", "td"]
         main, extra = ([quantity for kind in kinds for quantity in KINDS[kind][part]] for part in (0, 1))
-        return [quantity for quantity in main if values or quantity.endswith(("returns", "targets"))], extra
+        if values and kinds != ["gae"] and re.fullmatch("(?!.*(return|target)).*advantage.*", self.name, re.IGNORECASE):
+            main = [quantity for quantity in main if not quantity.endswith(("returns", "targets"))] or main
+        advantages = values or convention.has("td_errors")
+        return [quantity for quantity in main if advantages or quantity.endswith(("returns", "targets"))], extra
 
     def first_only(self, outputs: int) -> bool:
         """Whether a result of this many numbers is to be judged as one number, for the first step."""
@@ -100,6 +101,11 @@ class Subject:
         for name in dict.fromkeys([*likely, *_CONTAINERS]):
             if find_spec(name):
                 yield _CONTAINERS[name]
+
+    def loops_in_python(self) -> bool:
+        """Whether the code seems to step through time by itself, and not with one of JAX's loops."""
+        names = self._names()
+        return bool(names & {"range", "reversed", "zip"}) and not names & {"scan", "fori_loop", "while_loop"}
 
     def documented_axis(self) -> int | None:
         """Return the time axis, if the docstring or the annotations give shapes of one kind only, such as (B, T)."""
@@ -117,25 +123,29 @@ class Subject:
         return found
 
     def _names(self) -> set[str]:
+        """Return the names and the keys that the code uses."""
+
         def within(code: CodeType) -> set[str]:
-            return set(code.co_names).union(*(within(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+            keys = [item for item in code.co_consts if isinstance(item, str) and item.isidentifier()]
+            inner = [within(item) for item in code.co_consts if isinstance(item, CodeType)]
+            return set(code.co_names).union(keys, *inner)
 
         return within(self.inner.__code__) if hasattr(self.inner, "__code__") else set()
 
     def _surroundings(self) -> dict[str, Any]:
-        """Return the constants that the code reads, such as GAMMA, self.gamma and config.gamma."""
-        found = self._globals()
-        for owner in [getattr(self.inner, "__self__", None), *found.values()]:
-            if not inspect.ismodule(owner):
-                found |= {
-                    name: value for name, value in getattr(owner, "__dict__", {}).items() if name in self._names()
-                }
+        """Return the constants that the code reads, such as GAMMA, self.args.gamma and config["gamma"]."""
+        names, found = self._names(), self._globals()
+        owners = [getattr(self.inner, "__self__", None), *found.values()]
+        for _ in range(2):
+            parts = [owner if isinstance(owner, dict) else getattr(owner, "__dict__", {}) for owner in owners]
+            within = {name: part[name] for part in parts for name in sorted(names) if name in part}
+            found, owners = found | within, list(within.values())
         return found
 
     def _mentions(self) -> str:
-        used = [self.function, *self._globals().values()]
+        used = [self.callee.function, *self._globals().values()]
         homes = [item.__name__ if inspect.ismodule(item) else getattr(item, "__module__", "") for item in used]
-        return f"{homes} {self._names()} {getattr(self.inner, '__annotations__', '')} {type(self.function)}"
+        return f"{homes} {self._names()} {getattr(self.inner, '__annotations__', '')} {type(self.callee.function)}"
 
     def _given_settings(self, fixed: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
         given: dict[str, Any] = {}
@@ -149,10 +159,10 @@ class Subject:
 
     def _check(self) -> None:
         known = {*self._roles, *self._given, *self._found}
-        if "rewards" not in known:
+        if not known & {"rewards", "td_errors"}:
             raise ValueError(
                 f"Cannot tell which parameter of {self.name} takes the rewards. Name it with --map NAME=rewards "
-                "(mapping= in Python). If it reads them from an object, verify a small function that fills that object."
+                "(mapping= in Python). If it reads them from self, pass the method of the class, not of an instance."
             )
         needs_lam = self.computes == "gae" or (re.search("gae|lambda_", self.name) and "values" in known)
         for role, example, needed in (("gamma", 0.99, not known & {"discounts", "gammas"}), ("lam", 0.95, needs_lam)):
@@ -162,12 +172,18 @@ class Subject:
                     f"--set {role}={example} (fixed={{{role!r}: {example}}} in Python). "
                     f"Otherwise use --map NAME={role}."
                 )
-        options = list(self.candidates.values())
+        options = [one for one in self.candidates.values() if roles.REPEATABLE.isdisjoint(one)]
         if twice := [name for name, one in self.candidates.items() if options.count(one) > len(one)]:
             raise ValueError(
                 f"{' and '.join(twice)} seem to stand for the same thing. Give their roles with --map NAME=ROLE "
                 f"(mapping= in Python). The roles are: {', '.join(roles.ROLES)}."
             )
+
+
+def _is_whole(chosen: list[str]) -> bool:
+    """Whether these roles include the rewards, and give no two inputs the same meaning."""
+    single = [role for role in chosen if role not in roles.REPEATABLE]
+    return len(set(single)) == len(single) and ("rewards" in single or "td_errors" in single)
 
 
 def _settings_in(constants: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,9 +9,9 @@ import numpy as np
 from rlreturns.diagnosis import probes
 from rlreturns.diagnosis.arrays import CONTAINERS, LAYOUTS
 from rlreturns.diagnosis.conventions import Call, Convention
-from rlreturns.diagnosis.discovery import Reading, discover
+from rlreturns.diagnosis.discovery import Reading, discover, is_input
 from rlreturns.diagnosis.faults import FAULTS, Fault
-from rlreturns.diagnosis.judging import Mismatch, Output, judge, shrink, standardised
+from rlreturns.diagnosis.judging import LONG, Mismatch, Output, judge, shrink, standardised
 from rlreturns.diagnosis.probes import Probe
 from rlreturns.diagnosis.report import Counterexample, Verdict
 from rlreturns.diagnosis.rollouts import Rollout
@@ -52,6 +52,7 @@ def verify(
     examination.run(subject.documented_axis() if axis is None else abs(axis), axis_stated=axis is not None)
     findings = examination.findings.values()
     convention, form = reading.convention, reading.convention.form
+    assumed = [f"It was given {name}={value!r}." for name, value in subject.assumed.items()]
     return Verdict(
         function=subject.name,
         computes=[_label(output) for output in examination.outputs],
@@ -60,7 +61,7 @@ def verify(
         checked=list(examination.checked),
         faults=[finding for finding, mild in findings if strict or not mild],
         warnings=[finding for finding, mild in findings if mild and not strict],
-        notes=[*_notes(convention), *examination.notes],
+        notes=[*assumed, *_notes(convention), *examination.notes],
     )
 
 
@@ -104,7 +105,8 @@ class _Examination:
         self.checked[probe.topic] = None
         found = judge(self.convention, self.outputs, probe)
         if found and found.fault.name not in self.findings:
-            self._record(shrink(self.convention, self.outputs, probe, found), mild)
+            slow = mild and len(probe.rollout) > LONG and self.convention.form.container == "jax"
+            self._record(found if slow else shrink(self.convention, self.outputs, probe, found), mild)
         return not found
 
     def _record(self, found: Mismatch, mild: bool = False) -> None:
@@ -155,40 +157,65 @@ class _Examination:
 
     def _number_types(self) -> None:
         on_tensors = self.convention.form.container not in ("numpy", "list")
-        self._passes(probes.INTEGERS, mild=on_tensors)
+        own_storage = any(role == "rewards" and "." in name for name, role in self.convention.roles.items())
+        self._passes(probes.INTEGERS, mild=on_tensors or own_storage)
         if self.convention.form.layout != "step" and all(map(self._passes, probes.LONG)) and on_tensors:
             self._passes(probes.BFLOAT16, mild=True)
 
     def _batches(self, axis: int | None, axis_stated: bool) -> None:
         convention, form = self.convention, self.convention.form
-        if form.batched and self._sound():
+        if form.layout == "step" or not self._sound():
+            return
+        if form.batched:
             self._try_batch(convention, probes.BATCH, "sequences-mixed", may_raise=True)
-        axes = (0, 1) if convention.has("axis", "batch_first") else () if axis is None else (axis,)
-        for time_axis in axes:
+        told = (0, 1) if convention.has("axis", "batch_first") else () if axis is None else (axis,)
+        for time_axis in told or (() if form.batched else (0, 1)):
             layout = ("TN", "NT")[time_axis] + "1" * form.layout.endswith("1")
             batched = replace(convention, form=replace(form, layout=layout, copies=1))
-            self._try_batch(batched, probes.SQUARE, "time-axis", may_raise=not axis_stated)
-        if not axes and not form.batched:
+            if told:
+                upright = self._try_batch(batched, probes.SQUARE, "time-axis", may_raise=not axis_stated)
+            else:
+                unflagged = [r.where(r.done, terminated=False) for r in probes.BATCH]
+                upright = self._try_batch(batched, unflagged, None, may_raise=True)
+            # Untold, it may be meant for one sequence, and take a batch without flags only by chance.
+            if upright and self._try_batch(batched, probes.BATCH, "sequences-mixed", may_raise=True, mild=not told):
+                self.notes += [f"It is right on batches {LAYOUTS[layout]} too."] * (not told)
+        if "batches" not in self.checked:
             self.notes.append(
                 "Batches were not checked. To check them, give their time axis with --axis (axis= in Python)."
             )
 
-    def _try_batch(self, convention: Convention, rollouts: list[Rollout], fault: str, may_raise: bool) -> None:
+    def _try_batch(
+        self, convention: Convention, rollouts: list[Rollout], fault: str | None, may_raise: bool, mild: bool = False
+    ) -> bool:
+        """Return whether the function is right on a batch. If not, record `fault`."""
         if convention.autoreset:
             rollouts = [r.where(r.done, terminated=False) for r in rollouts]
         call = self._call(*rollouts, convention=convention)
         if call.error and may_raise:
-            return
-        self.checked["batches"] = None
+            return False
+        if fault:
+            self.checked["batches"] = None
         for output in self.outputs:
             expected = np.array([output.expected(convention, convention.settle(r)) for r in rollouts])
             actual, steps = call.outputs.get(output.name), np.ones(expected.shape[1], dtype=bool)
-            if actual is None or not all(output.agrees(*pair, steps) for pair in zip(actual, expected, strict=True)):
-                self._record(Mismatch(FAULTS["raises" if call.error else fault], rollouts[0], call, output, expected))
+            flattened = (expected.size,) in call.shapes
+            orders = [] if actual is None else [actual, *_other_orders(actual) * flattened]
+            if not any(
+                all(output.agrees(*pair, steps) for pair in zip(rows, expected, strict=True)) for rows in orders
+            ):
+                if fault:
+                    found = Mismatch(FAULTS["raises" if call.error else fault], rollouts[0], call, output, expected)
+                    self._record(found, mild)
+                return False
+        return True
 
     def _habits(self) -> None:
         """Warn of what is right as far as it goes."""
         call = self._call(probes.TIME_LIMIT.rollout)
+        judged = [output.name for output in self.outputs]
+        if others := [name for name in call.outputs if name not in judged and not is_input(call, name)]:
+            self.notes.append(f"Not recognised, and so not checked: {', '.join(others)}.")
         for name, after in call.changed.items():
             self._add(FAULTS["changes-input"], call, f"{name} after the call", call.inputs[name], after)
         if self.convention.at_truncation in ("own_value", "drop"):
@@ -196,6 +223,11 @@ class _Examination:
             if found := judge(exact, self.outputs, probes.TIME_LIMIT):
                 found = shrink(exact, self.outputs, probes.TIME_LIMIT, found)
                 self._record(found, mild=True)
+
+
+def _other_orders(rows: np.ndarray) -> list[np.ndarray]:
+    """Read a flattened batch again, as if it had been transposed first."""
+    return [rows.T.reshape(rows.shape), rows.reshape(rows.shape[::-1]).T]
 
 
 def _label(output: Output) -> str:
@@ -229,6 +261,8 @@ def _notes(convention: Convention) -> Iterator[str]:
             "last_value": "the one bootstrap value serves for every cut",
         }[convention.at_truncation]
         yield f"It takes no final value for each time limit, so {future}."
+    if convention.at_truncation == "drop" and convention.has("terminated"):
+        yield "Set one flag only on a step that terminates just as it reaches the time limit."
     if convention.at_end == "own_value":
         yield "It takes no value for the state after the last step, so the last step's own value stands in for one."
     elif convention.at_end == "zero":
