@@ -41,9 +41,9 @@ def bootstrap():
         theirs = partial(peer.interquartile_mean, a, 50_000)
         rows.append((f"interquartile mean, {runs} x {tasks}, 50,000 resamples", ours, theirs))
     a, b = rng.lognormal(size=(2, 10, 26))
-    ours = partial(rr.compare, {"a": episodes_of(a), "b": episodes_of(b)}, gamma=1, resamples=2000)
-    theirs = partial(peer.probability_of_improvement, a, b, 2000)
-    rows.append(("probability of improvement, 10 x 26, 2,000 resamples", ours, theirs))
+    ours = partial(rr.compare, {"a": episodes_of(a), "b": episodes_of(b)}, gamma=1, resamples=500)
+    theirs = partial(peer.probability_of_improvement, a, b, 500)
+    rows.append(("probability of improvement, 10 x 26, 500 resamples", ours, theirs))
     print_header("Runs x tasks", "rlreturns (ms)", "rliable (ms)", "Ratio")
     for name, ours, theirs in rows:
         ours_took, start = race({"ours": ours})["ours"], time.perf_counter()

@@ -15,7 +15,6 @@ from benchmarks.timing import print_header, print_row
 from rlreturns.episodes import Episodes
 
 GAMMA = 0.99
-TRIALS = 10_000
 
 
 def scores(values, **labels):
@@ -33,6 +32,12 @@ def lognormal(rng, episodes):
 
 def seeds(rng, runs, episodes=20):
     values = rng.normal(10, 1, (runs, 1)) + rng.normal(0, 1, (runs, episodes))
+    return scores(values, run=np.repeat(np.arange(runs), episodes))
+
+
+def collapses(rng, runs, episodes=20):
+    """Return runs that each learn or collapse, at even odds."""
+    values = rng.choice([10, 100], (runs, 1)) + rng.normal(0, 1, (runs, episodes))
     return scores(values, run=np.repeat(np.arange(runs), episodes))
 
 
@@ -120,6 +125,8 @@ EQUALS = [
     ("lognormal, 10 episodes against 100", [partial(lognormal, episodes=10), partial(lognormal, episodes=100)]),
     ("a late prize, 10 episodes", [partial(prizes, episodes=10)]),
     ("20 tasks of one episode each", [partial(puzzles, tasks=20)]),
+    ("3 seeds that each learn or collapse", [partial(collapses, runs=3)]),
+    ("5 seeds that each learn or collapse", [partial(collapses, runs=5)]),
 ]
 
 
@@ -164,22 +171,23 @@ def false_verdicts(draws, policies, trials, seed=0):
 
 def means():
     print_header("Data", "Coverage", "Plain t over episodes", "Width against t")
-    for name, draw, truth in TARGETS + OTHERS:
-        ours, plain, width = coverage(draw, truth, TRIALS)
-        print_row(name, f"{ours:.1%}", f"{plain:.1%}", f"{width:.2f}")
+    for cases, trials in ((TARGETS, 10_000), (OTHERS, 4000)):
+        for name, draw, truth in cases:
+            ours, plain, width = coverage(draw, truth, trials)
+            print_row(name, f"{ours:.1%}", f"{plain:.1%}", f"{width:.2f}")
 
 
 def tasks():
     print_header("Runs on 8 tasks", "Interquartile mean", "Probability of improvement")
     for runs, luck in ((3, 0), (5, 0), (10, 0), (20, 0), (5, 1), (10, 1)):
         name = f"{runs}, each lucky on all tasks or none" if luck else runs
-        print_row(name, *(f"{share:.1%}" for share in middle_coverage(runs, TRIALS // 5, luck)))
+        print_row(name, *(f"{share:.1%}" for share in middle_coverage(runs, 2000, luck)))
 
 
 def verdicts():
     print_header("Equal policies", '2: "better"', "2: either", '10: "better"', "10: either")
     for name, draws in EQUALS:
-        shares = [*false_verdicts(draws, 2, TRIALS // 2), *false_verdicts(draws, 10, TRIALS // 10)]
+        shares = [*false_verdicts(draws, 2, 4000), *false_verdicts(draws, 10, 500)]
         print_row(name, *(f"{share:.1%}" for share in shares))
 
 

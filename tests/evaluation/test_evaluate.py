@@ -215,3 +215,16 @@ def test_returns_that_discounting_makes_all_but_equal_get_no_sliver_of_an_interv
 
 def test_a_large_offset_does_not_make_returns_equal():
     assert only(scores([1e6 - 1, 1e6, 1e6 + 1])).high - 1e6 == approx(4.3027 / np.sqrt(3), abs=1e-3)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", range(20))
+def test_any_mix_of_runs_tasks_ends_and_rewards_gives_an_interval_around_the_mean_or_none(seed):
+    rng = np.random.default_rng(seed)
+    draws = rng.standard_normal, np.ones, np.zeros, lambda size: rng.random(size) < 0.2
+    rewards = [draws[seed % 4](n) for n in rng.integers(1, 5, 12)]
+    labels = {name: np.arange(12) // rng.integers(1, 5) % rng.integers(1, 9) for name in ("run", "task")}
+    result = rr.evaluate(log(rewards, rng.choice(list(End), 12), **labels), gamma=[0, 0.9, 1], resamples=100)
+    for _, _, mean, low, high in (*result.curves, *result.running_means(gamma=0.9)):
+        assert np.isfinite(mean).all()
+        assert (np.isnan(low) & np.isnan(high) | (low <= mean) & (mean <= high) & (low < high)).all()
