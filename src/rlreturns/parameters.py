@@ -9,7 +9,8 @@ def fraction(name: str, value: object) -> float:
     if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1:
         return float(value)
     shown = value if isinstance(value, Real) else reprlib.repr(value)
-    raise ValueError(f"{name} must be a number in [0, 1], but got {shown}. Pass, for example, 0.99.")
+    example = 0.99 if "gamma" in name.lower() else 0.5
+    raise ValueError(f"{name} must be a number in [0, 1], but got {shown}. Pass, for example, {example}.")
 
 
 def count(name: str, value: object, *, least: int = 1) -> int:

@@ -49,11 +49,11 @@ def test_named_files_are_audited_listed_and_compared(visit, tmp_path):
         assert server.address.endswith("#/data")
         page = visit("data", {"gamma": "0.9"}, at=server, viewport={"width": 360, "height": 740})
         expect(page.get_by_text("No findings")).to_have_count(2)
-        expect(page.get_by_role("row", name="later 2 7 3.24")).to_be_visible()
+        expect(page.get_by_role("row", name="later 3.24")).to_be_visible()
         expect(page.locator(".mark")).to_have_accessible_name("At γ = 0.5, later overtakes now, which may be noise.")
         expect(page.locator(".plot .legendtext")).to_contain_text(["later", "now"])
         page.get_by_label("Gamma", exact=True).fill("0.25")
-        expect(page.get_by_role("row", name="later 2 7 0.25")).to_be_visible()
+        expect(page.get_by_role("row", name="later 0.25")).to_be_visible()
         page.get_by_label("Next episode").click()
         expect(page.get_by_role("button", name="2", exact=True)).to_have_attribute("aria-pressed", "true")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -66,7 +66,8 @@ def test_a_file_dropped_on_any_view_is_opened_and_its_text_stays_text(data_view)
     page = data_view
     page.get_by_role("link", name="World").click()
     expect(page.get_by_role("grid")).to_be_visible()
-    drop(page, f"{MARKUP}.csv", f"policy,episode,reward\n{MARKUP},<b>,1\n{MARKUP},2,3\n<b>b</b>,1,2\n<b>b</b>,2,5")
+    rows = [f"{MARKUP},<b>,1", f"{MARKUP},2,3", "<b>b</b>,1,2", "<b>b</b>,2,5", "<b>b</b>,2,1"]
+    drop(page, f"{MARKUP}.csv", "\n".join(["policy,episode,reward", *rows]))
     expect(page.get_by_role("checkbox", name=f"{MARKUP}.csv")).to_be_visible()
     expect(page.get_by_role("cell", name=MARKUP, exact=True).first).to_be_visible()
     expect(page.locator(".plot .legendtext")).to_contain_text(["<b>b</b>", MARKUP])
@@ -85,11 +86,11 @@ def test_an_unreadable_file_says_why_and_leaves_the_others(data_view):
     choose(page, "good.csv", log([[2, 0, 8], [4]]))
     choose(page, "odd.csv", log([[1, 2], [3]], "episode,treats,terminated"))
     expect(page.get_by_text("Left out.").locator("..")).to_contain_text("--reward")
-    expect(page.get_by_role("row", name="good 2 4 4")).to_be_visible()
+    expect(page.get_by_role("row", name="good 4 ")).to_be_visible()
     page.get_by_label("Remove good.csv").click()
     page.get_by_text("Name the columns").click()
     page.get_by_label("--reward").fill("treats")
-    expect(page.get_by_role("row", name="odd 2 3 2.5")).to_be_visible()
+    expect(page.get_by_role("row", name="odd 2.5 ")).to_be_visible()
 
 
 def test_too_large_a_file_is_refused_and_the_page_keeps_the_others(data_view):
@@ -100,7 +101,7 @@ def test_too_large_a_file_is_refused_and_the_page_keeps_the_others(data_view):
         dispatchEvent(new DragEvent("drop", { dataTransfer }));
     }""")
     expect(data_view.get_by_role("alert")).to_contain_text("huge.csv: a dropped file can be up to 200 MB")
-    expect(data_view.get_by_role("row", name="good 2 4 4")).to_be_visible()
+    expect(data_view.get_by_role("row", name="good 4 ")).to_be_visible()
 
 
 def test_the_example_has_a_crossover(data_view):
@@ -129,7 +130,7 @@ def test_a_long_episode_is_thinned_without_losing_a_spike(tmp_path):
 def test_a_log_of_totals_says_why_it_needs_gamma_1(tmp_path):
     monitor = '#{"t_start": 0}\nr,l,t\n3,10,0.1\n5,12,0.2\n'
     assert "Use gamma 1" in shown(tmp_path, monitor, data.policies)["blocks"][0]["text"]
-    assert shown(tmp_path, monitor, data.policies, gamma="1")["blocks"][1]["rows"][0][:4] == ["log", "2", "22", "4"]
+    assert means(shelved(tmp_path, log=monitor), gamma="1") == {"log": "4"}
     assert shown(tmp_path, monitor)["table"]["rows"][1][-2:] == ["5", "-"]
 
 
@@ -139,8 +140,10 @@ def shelved(tmp_path, **texts):
     return Shelf([tmp_path / f"{name}.csv" for name in texts], tmp_path)
 
 
-def policy_rows(shelf, **settings):
-    return data.policies(shelf, Settings({"gamma": "0.5"} | settings))["blocks"][1]["rows"]
+def means(shelf, **settings):
+    blocks = data.policies(shelf, Settings({"gamma": "0.5"} | settings))["blocks"]
+    table = next(block for block in blocks if "mean" in block.get("header", ()))
+    return {row[0]: row[table["header"].index("mean")] for row in table["rows"]}
 
 
 def test_a_log_of_totals_is_left_out_below_gamma_1_and_leaves_the_others(tmp_path):
@@ -149,21 +152,20 @@ def test_a_log_of_totals_is_left_out_below_gamma_1_and_leaves_the_others(tmp_pat
     monitor, steps = data.audit(shelf, settings)["files"]
     assert ("Use gamma 1" in monitor["problem"], steps["problem"]) == (True, None)
     assert data.episode(shelf, settings)["returns"].tolist() == [4, 4, 8]
-    assert [row[:4] for row in policy_rows(shelf)] == [["steps", "2", "4", "4"]]
-    assert [row[0] for row in policy_rows(shelf, gamma="1")] == ["monitor", "steps"]
+    assert means(shelf) == {"steps": "4"}
+    assert means(shelf, gamma="1") == {"monitor": "4", "steps": "7"}
 
 
 def test_the_page_has_the_options_that_the_comparisons_messages_name(tmp_path):
-    rows = "episode,reward,task,speed\n0,1,{0},low\n1,3,{0},high\n2,5,{0},high"
+    rows = "episode,reward,task,speed\n0,1,{0},low\n1,3,{0},high\n2,5,{0},high\n2,0,{0},high"
     shelf = shelved(tmp_path, a=rows.format("pong"), b=rows.format("golf"))
     assert "--ignore task" in data.policies(shelf, Settings({"gamma": "0.5"}))["blocks"][-1]["text"]
     assert any(
         "a - b" in block.get("header", ())
         for block in data.policies(shelf, Settings({"gamma": "0.5", "ignore": "task"}))["blocks"]
     )
-    means = [(row[0], row[3]) for row in policy_rows(shelf, by="speed", ignore="task")]
-    assert means == [("high", "4"), ("low", "1")]
-    assert [row[0] for row in policy_rows(shelf, by="speed", run="file", ignore="task")] == ["high", "low"]
+    assert means(shelf, by="speed", ignore="task") == {"high": "4", "low": "1"}
+    assert list(means(shelf, by="speed", run="file", ignore="task")) == ["high", "low"]
 
 
 def test_too_long_a_log_is_audited_but_not_held(tmp_path, monkeypatch):

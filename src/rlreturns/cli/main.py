@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -54,13 +56,29 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         gc.set_threshold(200_000)  # Collecting garbage during imports and at exit takes 0.2 s for nothing.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # Arrows and users' names, where the locale has none.
         atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # Unwind, so drafts are removed.
     try:
-        _app(arguments)(arguments, prog_name="rlreturns")
+        try:
+            _app(arguments)(arguments, prog_name="rlreturns")
+        finally:
+            _flush()
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        sys.exit(1)
     except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
         tell(f"Error: {_describe(error)}")
         sys.exit(2)
+
+
+def _flush() -> None:
+    """Write what is buffered while a failure can still be reported. Python would try again at exit, and complain."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _describe(error: Exception) -> str:

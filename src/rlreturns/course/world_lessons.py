@@ -1,12 +1,12 @@
 """The steps that take place in a gridworld. Every figure in their text is computed."""
 
+import rlreturns as rr
 from rlreturns.course.map_questions import Steer, TapDisagreeing
 from rlreturns.course.questions import Blank, Pick
 from rlreturns.course.steps import Scene, Step
 from rlreturns.course.streams import Stream
 from rlreturns.course.typed import spelled
 from rlreturns.course.worlds import World, frozen_pond
-from rlreturns.evaluation import evaluate
 from rlreturns.mdp import breakpoints, policy_values, simulate
 
 
@@ -102,7 +102,7 @@ def expected() -> Step:
     best = world.solve(gamma)
     episodes = simulate(world.mdp, best, episodes=many, seed=seed)
     returns = episodes.returns(gamma)
-    curve = evaluate(episodes, gamma=gamma).running_means([few, many])[0]
+    curve = rr.evaluate(episodes, gamma=gamma).running_means([few, many])[0]
     sizes = {
         "The spread of the returns": (returns[:few].std(), returns.std()),
         "The interval around their mean": tuple(curve.high - curve.low),

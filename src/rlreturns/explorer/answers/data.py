@@ -1,17 +1,15 @@
 """The Your data view: each log's audit, the policies compared, and one episode at a time."""
 
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import rlreturns as rr
 from rlreturns.course.worlds import World, garden
-from rlreturns.display.page import CONFIG, DASHES, Block, Figure, Heading
+from rlreturns.display.page import CONFIG, Block, Figure, Heading
 from rlreturns.display.tables import Table, cell_text
 from rlreturns.episodes import End, Episodes
-from rlreturns.evaluation import Evaluation, compare, evaluate
-from rlreturns.evaluation.summary import foremost
 from rlreturns.explorer import limits, logs
 from rlreturns.explorer.answers.gamma import described
 from rlreturns.explorer.settings import Settings
@@ -88,26 +86,25 @@ def audit(shelf: Shelf, settings: Settings) -> dict[str, Any]:
     return {"files": files}
 
 
-def _judged(episodes: Episodes, gamma: float, grouping: dict[str, Any]) -> tuple[Evaluation, list[str]]:
+def _judged(episodes: Episodes, gamma: float, grouping: dict[str, Any]) -> tuple["rr.Evaluation", list[str]]:
     try:
-        return compare(episodes, gamma=gamma, **grouping), []
+        return rr.compare(episodes, gamma=gamma, **grouping), []
     except ValueError as refusal:
-        result = evaluate(episodes, gamma=gamma, **grouping)
+        result = rr.evaluate(episodes, gamma=gamma, **grouping)
         alone = "To compare policies, add a log for each, or name the column that tells them apart under --by."
         return result, [str(refusal) if result.policies[1:] else alone]
 
 
 def _fitted(figure: Figure) -> Figure:
-    """Give a report's figure the card's height, and each policy its own dashes, so that none rests on colour."""
-    lines = [trace["line"] for trace in figure["data"] if "dash" in trace.get("line", {})]
-    for line, dash in zip(lines, cycle((*DASHES, "longdash"))):
-        line["dash"] = dash
+    """Give a report's figure the card's height."""
     figure["layout"]["height"] = 400
     return figure
 
 
 def policies(shelf: Shelf, settings: Settings) -> dict[str, Any]:
     """The tables and figures of `rlreturns compare`, and its crossovers for the slider."""
+    from rlreturns.evaluation.summary import foremost  # This loads Numba, which the first views do without.
+
     gamma = settings.fraction("gamma", "Gamma")
     logs.read_options(settings)  # A bad option is a message, and leaves what is on show.
     try:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import rlreturns as rr
 from rlreturns.course.worlds import World
-from rlreturns.evaluation import evaluate
 from rlreturns.explorer import limits
 from rlreturns.explorer.answers.gamma import described
 from rlreturns.explorer.answers.worlds import always, outline, read_world
@@ -53,7 +53,7 @@ def episodes(settings: Settings) -> dict[str, Any]:
     cut = observed.end_counts()["truncated"]
     exact = policy_values(world.mdp, policy, gamma=gamma, horizon=LONGEST if cut else None)
     returns = observed.returns(gamma)
-    running = evaluate(observed, gamma=gamma).running_means(_FRAMES)[0]
+    running = rr.evaluate(observed, gamma=gamma).running_means(_FRAMES)[0]
     edges = _edges(returns)
     bins = np.digitize(returns, edges) - 1
     paths = world.paths(walk(world.mdp, policy, **options), [count - 1 for count in _FRAMES])
