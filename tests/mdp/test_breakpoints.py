@@ -172,11 +172,12 @@ def test_behaviours_agree_with_simulation():
     assert endless > 5
 
 
-def test_many_intervals_are_joined_by_their_likeliest_end():
+def test_many_intervals_are_joined_by_their_likeliest_end(monkeypatch):
+    monkeypatch.setattr("rlreturns.mdp.behaviours.MOST_APART", 5)
     found = rr.breakpoints(
         rr.gridworld("2 . . . . .\n. S . # . .\n. . . . x .\n. # . . . 10", slip=0.3, step_cost=0.01), start=True
     )
-    assert len(found) > 12
+    assert len(found) > 5
     assert [row[2] for row in found.behaviour_table().rows] == ["state 0,0 [2]", "state 3,5 [10]"]
 
 
@@ -185,3 +186,17 @@ def test_the_two_walks_give_the_same_side_by_side(monkeypatch):
     in_turn = rr.breakpoints(mdp)
     monkeypatch.setattr("rlreturns.mdp.switches.THREADED", 0)
     assert len(in_turn) > 20 and rr.breakpoints(mdp).points == in_turn.points
+
+
+def test_a_second_level_of_cost_hides_no_breakpoint():
+    mdp = rr.gridworld("1 " + ". " * 61 + "30 # 1 " + "x " * 41 + "30", bramble_cost=0.1, step_cost=0.1)
+    assert_same(rr.breakpoints(mdp), rr.breakpoints(mdp, exact=True))
+
+
+def test_an_error_bar_covers_the_breakpoints_that_were_too_close_to_part():
+    text = "x . . x x 10/. . . x . x/. . . . . x/. . x x . x/0 . . x x ./x . 30 x . ."
+    mdp = rr.gridworld(text.split("/"), step_cost=0.1, pay="in_cell")
+    found = rr.breakpoints(mdp)
+    for point in rr.breakpoints(mdp, exact=True):
+        near = [other for other in found if abs(other.gamma - point.gamma) <= other.error < 1e-5]
+        assert set(point.changes) <= {change for other in near for change in other.changes}

@@ -78,19 +78,12 @@ def corrected(system: System, answer: Answer, fix: Backup, fix_bound: float) -> 
     return Answer(values, rows, answer.values[system.owners] + fix.q, optimal, bound, answer.method)
 
 
-def commonest(rewards: Floats) -> float:
+def _commonest(rewards: Floats) -> float:
     """Return the reward that most rows share, such as a step cost, or 0 if there is none."""
     sample = np.sort(rewards[:: len(rewards) // 1000 | 1])
     shares = np.searchsorted(sample, sample + 8 * EPS * np.abs(sample), "right") - np.arange(len(sample))
     top = int(shares.argmax())
     return float(sample[top + shares[top] // 2]) if shares[top] > max(1, len(sample) / 4) else 0.0
-
-
-def less(rewards: Floats, common: float) -> Floats:
-    """Subtract `common`, leaving exactly zero where only rounding made a difference."""
-    shifted = rewards - common
-    shifted[np.abs(shifted) <= 8 * EPS * abs(common)] = 0
-    return shifted
 
 
 def _amplified(residual: float, steps: float) -> float:
@@ -102,11 +95,13 @@ def _without_background(system: System, rewards: Floats, gamma: float) -> tuple[
 
     Beside a step cost, a prize that is `gamma ** 100` away would be lost in rounding, and so would the way to it.
     """
-    common = commonest(rewards) if 0 < gamma <= 0.9999 else 0.0
+    common = _commonest(rewards) if 0 < gamma <= 0.9999 else 0.0
     if not common or (gamma > 0.99 and system.size <= THOROUGH):  # There the background would cost more digits.
         return 0.0, rewards
     background = common / (1 - gamma)
-    return background, less(rewards, common) - gamma * background * system.ending
+    shifted = rewards - common
+    shifted[np.abs(shifted) <= 8 * EPS * abs(common)] = 0  # Only rounding made these differ.
+    return background, shifted - gamma * background * system.ending
 
 
 def _sharpened(system: System, rewards: Floats, gamma: float, backup: Backup, bound: float) -> Backup:

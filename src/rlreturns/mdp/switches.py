@@ -9,11 +9,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from rlreturns.backends.threads import in_parallel
-from rlreturns.mdp import windows
-from rlreturns.mdp.discounted import commonest, less
+from rlreturns.mdp import levels, windows
 from rlreturns.mdp.iteration import converge, policy_iteration
 from rlreturns.mdp.system import EPS, Floats, Ints, System, factorise, unsigned
 
@@ -42,10 +40,11 @@ def find_switches(
     system: System, rewards: Floats, tol: float, progress: Callable[[float], None]
 ) -> tuple[Ints, list[Switch]]:
     """Return the optimal rows at the lowest gamma, and the switches from there to the highest, in order."""
-    shifted = _without_step_cost(system, rewards)
-    rows = policy_iteration(*shifted, START, converge(*shifted, START, 0.0)[0].rows).rows
-    down = _Walk(*shifted, rows, tol, LOWEST)
-    up = _Walk(system, rewards, rows[: system.size], tol, HIGHEST)
+    levelled = levels.levelled(system, rewards, tol)
+    first = system, levelled.at(START)[0], START
+    rows = policy_iteration(*first, converge(*first, 0.0)[0].rows).rows
+    down = _Walk(system, rewards, levelled, rows, tol, LOWEST)
+    up = _Walk(system, rewards, levels.as_given(rewards), rows, tol, HIGHEST)  # Near 1, levelling would cost digits.
     while walks := [walk for walk in (down, up) if not walk.finished]:
         if system.size < THREADED:
             walks[0].advance(0.0)
@@ -53,7 +52,7 @@ def find_switches(
             in_parallel(lambda part: walks[part].advance(0.25), len(walks))
         progress(_share_done(down.gamma, up.gamma))
     turned = [Switch(gamma, error, new, old, after, before) for gamma, error, old, new, before, after in down.switches]
-    return down.rows[: system.size], turned[::-1] + up.switches
+    return down.rows, turned[::-1] + up.switches
 
 
 def _share_done(low: float, high: float) -> float:
@@ -62,22 +61,14 @@ def _share_done(low: float, high: float) -> float:
     return float(downward + 0.35 * np.log((1 - high) / (1 - START)) / np.log((1 - HIGHEST) / (1 - START)))
 
 
-def _without_step_cost(system: System, rewards: Floats) -> tuple[System, Floats]:
-    """Subtract the commonest reward, which changes no advantage once ended episodes go on in one more state."""
-    common = commonest(rewards)
-    if not common:
-        return system, rewards
-    blocks: Any = [[system.matrix, sparse.csr_array(system.ending[:, None])], [None, sparse.eye_array(1)]]
-    first = np.append(system.first, len(rewards) + 1)
-    endless = System(first, sparse.block_array(blocks, format="csr"), np.zeros(len(rewards) + 1))
-    return endless, less(np.append(rewards, 0.0), common)
-
-
 class _Walk:
     """A walk from `START` to `goal`. In `switches`, "below" means before and "above" after."""
 
-    def __init__(self, system: System, rewards: Floats, rows: Ints, tol: float, goal: float) -> None:
+    def __init__(
+        self, system: System, rewards: Floats, paid: levels.Rewards, rows: Ints, tol: float, goal: float
+    ) -> None:
         self.system, self.rewards, self.rows, self.tol, self.goal = system, rewards, rows.copy(), tol, goal
+        self.paid = paid
         self.switches: list[Switch] = []
         self.gamma, self.downward = START, goal < START
         self.terms = np.empty((windows.MOST_TERMS + 2, system.size))
@@ -115,14 +106,15 @@ class _Walk:
         end = self.goal if last else self.gamma + (-width if self.downward else width)
         top, here = (self.gamma, 0.0) if self.downward else (end, 1.0)
         factors, switched = self._factors(top), np.empty((MOST_SWITCHES, 2), np.int64)
-        slack = np.zeros(self.system.size)
+        slack, paid = np.zeros(self.system.size), (*self.paid.at(top), self.paid.slope)
+        tol = self.tol * (1 - top) if self.downward else self.tol  # Levelling scales the advantages by that much.
         for count in range(MOST_SWITCHES):
             inverse = (*factors, switched[:count], self.columns)
-            terms, growth = self._series(inverse, width, slack)
+            terms, growth = self._series(inverse, paid, width, tol, slack)
             if growth > 32:  # The series is too long, or the values vary too much for one tolerance to serve.
                 return 0.5
-            window = top, width, here, 1.0 if self.downward else -1.0, self.tol
-            arguments = self.rewards, self.rows, terms, slack, window, self.tied, self.last_worse
+            window = top, width, here, 1.0 if self.downward else -1.0, tol
+            arguments = paid, self.rows, terms, slack, window, self.tied, self.last_worse
             row, here, root, error = windows.scan(self.system.arrays, *arguments)
             if self.pending:
                 self.switches.append(Switch(*self.pending, np.packbits(self.tied)))
@@ -148,17 +140,18 @@ class _Walk:
         triangles = [(unsigned(part.indptr), unsigned(part.indices), part.data) for part in (lower, upper)]
         return *triangles, 1 / lower.diagonal(), unsigned(self.places), np.empty(self.system.size)
 
-    def _series(self, inverse: tuple[Any, ...], width: float, slack: Floats) -> tuple[Floats, float]:
+    def _series(
+        self, inverse: tuple[Any, ...], paid: tuple[Floats, ...], width: float, tol: float, slack: Floats
+    ) -> tuple[Floats, float]:
         """Raise `slack` to each state's tolerance. Return the terms, and their sum as a multiple of the values."""
-        self.terms[0] = self.rewards[self.rows]
-        sizes = np.abs(self.terms[0])
+        self.terms[0], sizes, slopes = (part[self.rows] for part in paid)
         windows.apply_inverse(self.system.arrays, inverse, sizes)
         conditioning = sizes.copy()
         windows.apply_inverse(self.system.arrays, inverse, conditioning)
-        np.maximum(slack, self.tol * sizes + 4 * EPS * conditioning, out=slack)
-        length = windows.expand(self.system.arrays, inverse, self.rows, width, slack, self.terms)
+        np.maximum(slack, tol * sizes + 4 * EPS * conditioning, out=slack)
+        length = windows.expand(self.system.arrays, inverse, self.rows, slopes, width, slack, self.terms)
         terms = self.terms[:length]
-        growth = self.tol * (np.abs(terms).sum(axis=0) / (slack + windows.FLOOR)).max() if length else np.inf
+        growth = tol * (np.abs(terms).sum(axis=0) / (slack + windows.FLOOR)).max() if length else np.inf
         return np.ascontiguousarray(terms.T), growth
 
     def _switch(self, row: int, root: float, error: float) -> int:

@@ -199,7 +199,9 @@ def breakpoints(
             taken.append(switch.above)
         changes = _changes(mdp, group, below, rows, starts) if np.isfinite(best.error) else ()
         if changes:
-            points.append(Breakpoint(float(best.gamma), float(best.error), changes, polynomial))
+            # The bar also covers the less well placed switches that were joined to this one.
+            error = max(best.error, *(2 * abs(switch.gamma - best.gamma) for switch in group if switch.error < np.inf))
+            points.append(Breakpoint(float(best.gamma), float(error), changes, polynomial))
     report(1.0)
     covered = (0.0, 1.0) if exact else (switches.LOWEST, switches.HIGHEST)
     return Breakpoints(mdp, tuple(points), covered, starts, lowest, (np.array(gammas), np.array(taken, np.int64)))

@@ -54,10 +54,13 @@ def apply_inverse(arrays: Arrays, inverse: Arrays, vector: Floats) -> None:
 
 
 @kernel
-def expand(arrays: Arrays, inverse: Arrays, rows: Ints, width: float, slack: Floats, terms: Floats) -> int:
+def expand(
+    arrays: Arrays, inverse: Arrays, rows: Ints, slopes: Floats, width: float, slack: Floats, terms: Floats
+) -> int:
     """Fill in the series from its first term until the remainder is under `slack / 100`, and return its length, or 0.
 
-    Row 0 of `terms` holds the policy's rewards at first, and its last row is scratch space.
+    Row 0 of `terms` holds the policy's rewards at first, and its last row is scratch space. `slopes` is how those
+    rewards rise with gamma.
     """
     _, indptr, indices, data = arrays
     k, checking = 0, False
@@ -74,7 +77,7 @@ def expand(arrays: Arrays, inverse: Arrays, rows: Ints, width: float, slack: Flo
             return 0
         source, target = terms[k], terms[MOST_TERMS + 1 if checking else k + 1]
         for s in range(len(rows)):
-            total = 0.0
+            total = 0.0 if k else abs(slopes[s]) if checking else slopes[s]
             for j in range(indptr[rows[s]], indptr[rows[s] + 1]):
                 total += data[j] * (abs(source[indices[j]]) if checking else source[indices[j]])
             target[s] = -width * total
@@ -123,7 +126,7 @@ def _root(polynomial: Floats, start: float) -> tuple[float, float]:
 @kernel
 def scan(
     arrays: Arrays,
-    rewards: Floats,
+    paid: tuple[Floats, Floats, Floats],
     rows: Ints,
     terms: Floats,
     slack: Floats,
@@ -133,10 +136,12 @@ def scan(
 ) -> tuple[int, float, float, float]:
     """Find the first row to beat the policy by half its threshold, walking from t = `here` in `direction`.
 
-    `terms` has a row for each state. Return that row or -1, the t at which it does, its zero, and the zero's error.
+    Return that row or -1, the t at which it does, its zero, and the zero's error. `terms` has a row for each state.
+    `paid` has each row's reward at the top, its size, and its rise with gamma.
     Also mark the rows that tie with the policy throughout, and note the gamma at which each was last clearly worse.
     """
     first, indptr, indices, data = arrays
+    rewards, sizes, slopes = paid
     top, width, here, direction, tol = window
     length = terms.shape[1]
     own, other, polynomial = np.empty(length), np.empty(length), np.empty(length + 1)
@@ -149,12 +154,13 @@ def scan(
                 tied[row] = True
                 continue
             threshold = top * (own_slack + _mix(indptr, indices, data, row, terms, slack, other))
-            scale = 1 / (threshold + tol * (abs(rewards[row]) + abs(rewards[held])) + 100 * FLOOR)
+            scale = 1 / (threshold + tol * (sizes[row] + sizes[held]) + 100 * FLOOR)
             carried, rise, fall = rewards[row] - rewards[held], 0.0, 0.0
             for k in range(length):
                 polynomial[k] = (carried + top * (other[k] - own[k])) * scale
                 carried = -width * (other[k] - own[k])
             polynomial[length] = carried * scale
+            polynomial[1] -= width * (slopes[row] - slopes[held]) * scale
             for k in range(1, length + 1):
                 rise, fall = rise + max(polynomial[k], 0.0), fall + min(polynomial[k], 0.0)
             tied[row] = abs(polynomial[0]) + rise - fall <= 0.25
