@@ -211,6 +211,47 @@ def test_a_folder_passes_over_what_is_no_log_and_says_so(log, tmp_path):
         rr.read_episodes(tmp_path / "runs")
 
 
+def test_a_folder_of_nothing_but_outputs_is_a_log(tmp_path):
+    for seed in (1, 2):
+        rr.write_returns([[seed, 4]], tmp_path / f"seed{seed}.csv", gamma=1)
+    assert rewards(rr.read_episodes(tmp_path)) == [[1, 4], [2, 4]]
+    with pytest.raises(ValueError, match="Will not overwrite the input"):
+        rr.write_returns(tmp_path, tmp_path / "seed1.csv", gamma=0.5)
+    assert rewards(rr.read_episodes(tmp_path)) == [[1, 4], [2, 4]]
+
+
+def test_a_list_that_stops_unflagged_is_not_run_into_the_next():
+    paths = [{"rewards": np.array(paid), "terminals": np.array([0, end])} for paid, end in (([1, 2], 0), ([3, 4], 1))]
+    with pytest.raises(ValueError, match=r"row 2 ends a list.*--episode line.*--episode none"):
+        rr.read_episodes(paths)
+    with pytest.warns(rr.episodes.LogWarning, match="without an end flag"):
+        assert rewards(rr.read_episodes(paths, episode="line")) == [[1, 2], [3, 4]]
+    assert rewards(rr.read_episodes(paths, episode="none")) == [[1, 2, 3, 4]]
+    assert rewards(rr.read_episodes(paths[1:] * 2)) == [[3, 4], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[]\n", "holds no steps"),
+        ("[1,2]\n[3,4]\n", "row 1 is not a JSON object"),
+        ('{"ep":0,"r":1}\n{"ep":0,"r', "row 2 is not JSON.*half written"),
+    ],
+)
+def test_json_that_is_no_log(log, text, said):
+    with pytest.raises(ValueError, match=said):
+        rr.read_episodes(log(text, "log.jsonl"))
+
+
+def test_mistaken_options():
+    with pytest.raises(TypeError, match=r"no option 'rewards'\. Did you mean 'reward'"):
+        rr.read_episodes([[1]], rewards="x")
+    with pytest.raises(ValueError, match="by its name"):
+        rr.read_episodes([[1]], reward=0)
+    with pytest.raises(ValueError, match="Every row"):
+        rr.read_episodes([[1], [2]], filler="last")
+
+
 def test_labels_go_by_role_by_column_and_by_request(log):
     path = log("Algo,seed,env,Variant,ep,r ppo,1,Pong,x,0,1 dqn,2,Pong,y,0,2")
     labels = {name: label.tolist() for name, label in rr.read_episodes(path, labels=["variant"]).labels.items()}
@@ -238,6 +279,7 @@ def test_tables_in_memory():
         ({"reward": [1, None], "done": [0, 1]}, "row 2: column 'reward' is empty"),
         ({"reward": [1, 1], "episode": [2.0**60, 2.0**60 + 1]}, "exact number"),
         (np.ones((2, 3)), "which axis is time"),
+        (pl.DataFrame({"episode": [0], "rewards": [[1, 2]]}), "explode"),
         ([[1], []], "Episode 1"),
         ([1, 2], "--one-episode"),
         ([], "no steps"),

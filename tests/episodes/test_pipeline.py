@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from polars.testing import assert_frame_equal
 
 import rlreturns as rr
 from rlreturns.episodes import keys
@@ -115,6 +116,23 @@ def test_ids_used_again_in_another_file_or_run_are_other_episodes(tmp_path, with
         assert table["episode"].to_list() == table["want_episode"].to_list()
 
 
+@pytest.mark.filterwarnings("ignore::rlreturns.episodes.LogWarning")
+@pytest.mark.parametrize("lost", [0, 3])
+def test_a_shuffled_frame_reads_as_its_file_does(tmp_path, lost, any_size):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        episodes = random_episodes(rng, 60, 30)
+        episodes[-1][-1] |= dict.fromkeys(FLAGS, False)
+        frame = pl.DataFrame(columns(laid_out(rng, episodes, "shuffled"), ["env"]))[lost:].rename({"episode": "ep"})
+        frame.write_parquet(path := tmp_path / "log.parquet")
+        sorted_once, joined = (rr.returns_table(source, gamma=0.9, value="v") for source in (frame, path))
+        assert_frame_equal(sorted_once, joined, rel_tol=0, abs_tol=1e-12)
+        audits = [rr.check_log(source) for source in (frame, path)]
+        assert audits[0].summary.ends == audits[1].summary.ends
+        assert audits[0].summary.notes[1:] == audits[1].summary.notes[1:]
+        assert [(f.kind, f.rows) for f in audits[0].findings] == [(f.kind, f.rows) for f in audits[1].findings]
+
+
 def test_a_counter_that_skips_frames_in_a_long_log():
     steps = np.tile(np.arange(1000) * 4, 30)
     with pytest.warns(rr.episodes.LogWarning, match="29970 rows before which the step counter skips"):
@@ -131,7 +149,37 @@ def test_what_goes_in_decides_what_comes_out():
     assert rr.returns_table([[-1, -1, 8], [4]], gamma=0.5)["return"].to_list() == [0.5, 3, 8, 4]
 
 
-def test_keys_of_any_range_sort_as_their_columns_do():
+def test_a_frames_own_columns_come_back_untouched():
+    things = [np.ones((2, 2)), {"a": 1}, object()]
+    data = {"Episode": ["a", "a", "b"], "reward": [1, 2, 3], "return": [7, 8, 9]}
+    frame = pd.DataFrame(data | {"thing": things, 5: pd.Categorical(list("xyx"))}, index=[4, 4, 2])
+    result = rr.returns_table(frame, gamma=0.5)
+    assert list(result) == ["episode", "step", "reward", "return", "tail_weight", "input_return", "thing", 5]
+    assert (result["return"].tolist(), result.index.tolist()) == ([2, 2, 3], [4, 4, 2])
+    assert all(a is b for a, b in zip(result["thing"], things, strict=True))
+    assert result[5].equals(frame[5])
+    result.iloc[0, 5] = 0
+    assert frame["return"].tolist() == [7, 8, 9]
+    assert rr.returns_table(frame, gamma=0.5, filler="first")["input_return"].to_dict() == {4: 8}
+
+    odd = [pl.Series("thing", things, pl.Object), pl.Series("kind", list("xyx"), pl.Enum(["x", "y"]))]
+    frame = pl.DataFrame(data).with_columns(*odd, pl.Series("wide", [2**100] * 3, pl.Int128))
+    result = rr.returns_table(frame, gamma=0.5)
+    assert result.select("kind", "wide").equals(frame.select("kind", "wide"))
+    assert (result["kind"].dtype, result["thing"][2]) == (frame["kind"].dtype, things[2])
+    assert rr.returns_table(frame, gamma=0.5, filler="first")["input_return"].to_list() == [8]
+
+
+@pytest.mark.parametrize("layout", ["contiguous", "interleaved"])
+def test_large_batches_in_which_few_episodes_run_on(layout, monkeypatch):
+    monkeypatch.setattr("rlreturns.files.rows.BATCH_ROWS", 500)
+    rng = np.random.default_rng(5)
+    rows = laid_out(rng, annotate(random_episodes(rng, 400), 0.9, 0.8, timed=True), layout)
+    table = rr.returns_table(columns(rows), gamma=0.9, duration="dt", value="v", next_value="v_next", lam=0.8)
+    assert_right(table, ("return", "tail_weight", "td_error", "advantage"))
+
+
+def test_keys_of_any_range_sort_as_their_columns_do(any_size):
     rng = np.random.default_rng(4)
     for spread in (3, 1 << 20, 1 << 40, 1 << 62):
         table = [rng.choice(rng.integers(-spread, spread, 9), 500) for _ in range(4)]

@@ -84,12 +84,16 @@ class Roles:
         return ", ".join(said) + (f", also split by {listed(others)}" if others else "")
 
 
+def named_columns(options: LogOptions) -> list[str]:
+    """Return the names that the options give to columns."""
+    return [name for role in _NAMED for name in _split(getattr(options, role))]
+
+
 def known_names(options: LogOptions, labels: Sequence[str]) -> tuple[set[str], set[str]]:
     """Return the plain names of all columns that may play a role, and of those that may be the reward."""
-    named = [name for role in _NAMED for name in _split(getattr(options, role))]
     known = {alias for role in (*_NAMED, "total", "length") for alias in ALIASES.get(role, ())}
     anchors = map(plain_name, _split(options.reward)) if options.reward else ALIASES["reward"] + ALIASES["total"]
-    return known | set(map(plain_name, [*named, *labels])) | {"index", "tailweight"}, set(anchors)
+    return known | set(map(plain_name, [*named_columns(options), *labels])) | {"index", "tailweight"}, set(anchors)
 
 
 def flag_places(options: LogOptions) -> dict[str, int]:

@@ -212,8 +212,9 @@ def _note_lane_changes(runs: Records, opens: Bools, evidence: Evidence) -> None:
 
 
 def _note_shared_ids(episodes: Records, evidence: Evidence) -> None:
-    named = episodes[["id", "lane"]][marked(episodes, HAS_ID)]
-    order = np.argsort(named["id"], kind="stable")
-    shared = np.diff(named["id"][order]) == 0
+    named = marked(episodes, HAS_ID)
+    ids, lanes = episodes["id"][named], episodes["lane"][named]
+    order = np.argsort(ids, kind="stable")
+    shared = np.diff(ids[order]) == 0
     evidence.ids_shared |= bool(shared.any())
-    evidence.lanes_share_ids |= bool((shared & (np.diff(named["lane"][order]) != 0)).any())
+    evidence.lanes_share_ids |= bool((shared & (np.diff(lanes[order]) != 0)).any())

@@ -15,7 +15,8 @@ from rlreturns.episodes.episodes import totals_refusal
 from rlreturns.episodes.joining import Evidence, join
 from rlreturns.episodes.keys import Ints, Records
 from rlreturns.episodes.overlap import overlapped
-from rlreturns.episodes.runs import ENDED, Cut, Job, cut, with_limits
+from rlreturns.episodes.regrouping import whole_if_shuffled, with_limits
+from rlreturns.episodes.runs import ENDED, Cut, Job, cut
 from rlreturns.episodes.scans import reduce_runs
 from rlreturns.episodes.sources import ROW_BITS, Batch, LateColumns, Part, batches
 from rlreturns.episodes.spilling import RunStore, Shelf
@@ -37,13 +38,14 @@ class Piece:
     progress: float
 
 
-def part_batches(parts: Iterable[Part], job: Job, *, first_pass: bool = False) -> Iterator[Batch]:
+def part_batches(parts: list[Part], job: Job, *, first_pass: bool = False) -> Iterator[Batch]:
     """Yield the batches of each part in turn. Both passes get the same rows in each."""
     for part in parts:
         # Parquet shows its types unread, so only the second pass need read the columns that are merely copied.
         parquet = isinstance(part.source, Path) and format_suffix(part.source) in (".parquet", ".pq")
         keep = () if job.keep is None and first_pass and parquet else job.keep
-        yield from with_limits(batches(part, job.options, job.labels, keep), job)
+        found = with_limits(batches(part, job.options, job.labels, keep), job)
+        yield from whole_if_shuffled(found, job) if part.alone_in_memory else found
 
 
 def survey(parts: list[Part], job: Job, more: Callable[[Batch, Cut], None] | None = None) -> Iterator[Piece]:
@@ -151,7 +153,8 @@ class Log:
         file_ends = (np.arange(len(self.parts)) << ROW_BITS) + self.rows - 1
         self._episodes: list[tuple[int, int]] = []
         for runs, done in self._store.partitions():
-            links, self._last = join(runs, self.job, file_ends, self.evidence)
+            with np.errstate(over="ignore", invalid="ignore"):  # The summary refuses such a log.
+                links, self._last = join(runs, self.job, file_ends, self.evidence)
             self._store.link(links)
             if done < 1:
                 self._episodes.append((self._shelf.write(self._last), len(self._last)))

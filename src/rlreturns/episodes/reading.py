@@ -109,6 +109,7 @@ def _gathered(log: Log, offsets: Ints) -> dict[str, NDArray[Any]]:
         for name, column in columns.items():
             column[target] = cut.columns.pop(name)[live] if name in cut.columns else _MISSING.get(name, 0)
         cut.order = None
+        pa.default_memory_pool().release_unused()  # Arrow would otherwise keep what each batch has freed.
     return columns
 
 

@@ -5,15 +5,26 @@ a shuffle? does the episode go on in another batch?) is then decided between run
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rlreturns.episodes.dialects import Roles
-from rlreturns.episodes.keys import Bools, Floats, Ints, Records, changes, following, packed, sort_rows, taken
+from rlreturns.episodes.keys import (
+    Bools,
+    Floats,
+    Ints,
+    Records,
+    changes,
+    following,
+    packed,
+    previous,
+    sort_rows,
+    stable_order,
+    taken,
+)
 from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.sources import Batch
 from rlreturns.files import cells
@@ -97,9 +108,10 @@ def cut(batch: Batch, job: Job) -> Cut:
     order, opens, tally = None, changes(keys, len(rows)), Counter[str]()
     if roles.episode and not roles.step:
         tally.update(blocks=int(np.count_nonzero(opens)), lone=int(np.count_nonzero(opens & following(opens, True))))
-    if job.options.interleaved is not False:
-        order, opens = _grouped(keys, opens)
     steps = step_numbers(rows, roles.step) if roles.step else None
+    by_step = _by_step(keys, steps) if batch.whole and steps is not None else None
+    if job.options.interleaved is not False:
+        order, opens = by_step or _grouped(keys, opens)
     if order is not None:
         columns = {name: taken(column, order) for name, column in columns.items()}
         marks, steps = taken(marks, order), None if steps is None else taken(steps, order)
@@ -116,6 +128,8 @@ def cut(batch: Batch, job: Job) -> Cut:
         tally["zeros"] = int(np.count_nonzero(columns["reward"] == 0))
     if steps is not None:
         runs["first_step"], runs["last_step"] = steps[first], steps[last]
+    if by_step:
+        _mark_shuffled(runs, first, *by_step)
     if order is not None and not roles.env:
         pauses = np.empty(len(order), dtype=np.int32)
         np.subtract(order[1:], order[:-1], out=pauses[1:], casting="unsafe")
@@ -207,6 +221,21 @@ def _grouped(keys: list[Ints], opens: Bools) -> tuple[Ints | None, Bools]:
     return (None, opens) if (key[1:] >= key[:-1]).all() else sort_rows(key)
 
 
+def _by_step(keys: list[Ints], steps: Ints) -> tuple[Ints, Bools] | None:
+    """Sort a whole log by key and step, if each key's steps then count on by one, which leaves no doubt about them."""
+    key = packed(keys, len(steps))
+    order = stable_order(packed([key, steps], len(steps)))
+    opens = changes([taken(key, order)], len(steps))
+    return (order, opens) if (opens[1:] | (np.diff(taken(steps, order)) == 1)).all() else None
+
+
+def _mark_shuffled(runs: Records, first: Ints, order: Ints, opens: Bools) -> None:
+    """Mark the runs of each key whose rows were out of order, and place each run where any of its rows comes first."""
+    falls = np.logical_or.reduceat(~opens & (order < previous(order)), np.flatnonzero(opens))
+    runs["marks"][falls[np.cumsum(opens[first]) - 1]] |= SHUFFLED
+    runs["first_row"] += np.minimum.reduceat(order, first) - order[first]
+
+
 def _offsets(opens: Bools, marks: NDArray[np.uint8], steps: Ints | None, roles: Roles, job: Job) -> Ints:
     opens = np.append(opens, True)
     opens[1:] |= marks & (ENDED | BAD_REWARD) != 0
@@ -252,25 +281,3 @@ def _lanes(keys: list[Ints], names: list[list[Any] | None], count: int) -> tuple
         for key, known in zip(keys, names, strict=True)
     ]
     return lanes, list(zip(*spelled, strict=True))
-
-
-def with_limits(batches: Iterable[Batch], job: Job) -> Iterator[Batch]:
-    """Mark the steps at which `--episode-length` cuts, counting in each lane from its last end."""
-    length = job.options.episode_length
-    if length is None:
-        yield from batches
-        return
-    length += job.options.filler in ("first", "last")
-    plain = Job(replace(job.options, filler="none"), audit=True)
-    counts: dict[tuple[Any, ...], int] = {}
-    for batch in batches:
-        pieces = cut(batch, plain)
-        before = []
-        for lane, rows, marks in pieces.runs[["lane", "rows", "marks"]].tolist():
-            key = pieces.lanes[lane]
-            before.append(0 if marks & FIRST else counts.get(key, 0))
-            counts[key] = 0 if marks & ENDED else before[-1] + rows
-        seen = np.arange(1, len(batch.rows) + 1) + np.repeat(before - pieces.offsets[:-1], pieces.runs["rows"])
-        limits = np.empty(len(seen), dtype=bool)
-        limits[slice(None) if pieces.order is None else pieces.order] = seen % length == 0
-        yield replace(batch, limits=limits)

@@ -11,7 +11,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rlreturns.episodes.dialects import ALIASES, BOUNDARIES, FLAGS, Roles, find_roles, flag_places, known_names
+from rlreturns.episodes.dialects import (
+    ALIASES,
+    BOUNDARIES,
+    FLAGS,
+    Roles,
+    find_roles,
+    flag_places,
+    known_names,
+    named_columns,
+)
 from rlreturns.episodes.episodes import Episodes
 from rlreturns.episodes.options import LogOptions
 from rlreturns.files import cells, columnar
@@ -39,6 +48,7 @@ class Part:
     """Whether it was found in a folder, where files that are no log are passed over."""
     constants: dict[str, int | str] = field(default_factory=dict)
     """Columns that the folder names give, as in `policy=ppo/part-0.parquet`."""
+    alone_in_memory: bool = False
     earlier_output: bool = False
     """Whether it was passed over for holding computed returns."""
     names: list[str] = field(default_factory=list)
@@ -66,6 +76,8 @@ class Batch:
     roles: Roles
     start: int
     limits: NDArray[np.bool_] | None = None
+    whole: bool = False
+    """Whether these are all the rows of the log."""
 
 
 class LateColumns(Exception):
@@ -80,7 +92,7 @@ def find_parts(source: Any) -> list[Part]:
     for number, item in enumerate(source if several else [source], start=1):
         if not isinstance(item, str | os.PathLike):
             name = f"table {number}" if several else "the table"
-            parts.append(Part(len(parts), _from_lists(item), name, name))
+            parts.append(Part(len(parts), _from_lists(item), name, name, alone_in_memory=not several))
             continue
         folder = Path(item) if Path(item).is_dir() else None
         for path in find_files(item, READERS):
@@ -137,11 +149,12 @@ def batches(part: Part, options: LogOptions, labels: Sequence[str], keep: Sequen
     """Yield a part's rows with their roles. Of the other columns, `keep` names those needed, or is None for all."""
     known, anchors = known_names(options, labels)
     wanted = known | {alias for name in keep or () for alias in ALIASES.get(name, [plain_name(name)])}
-    named = {plain_name(str(name)) for name in options.given().values() if isinstance(name, str)} - {"none", "utf8"}
+    named = set(map(plain_name, [*named_columns(options), *labels])) - {"none"}
+    marked = options.one_episode or options.episode_length
 
     def select(names: list[str]) -> list[str]:
         plain = set(map(plain_name, names))
-        enough = plain & anchors and plain & _MARKS and plain >= (named | set(map(plain_name, labels))) & known
+        enough = plain & anchors and (marked or plain & _MARKS) and plain >= named  # Else a message lists them all.
         return [name for name in names if plain_name(name) in wanted] if keep is not None and enough else names
 
     part.jumps, part.filler, count = [], 0, 0

@@ -2,8 +2,10 @@
 
 import math
 import re
+import tokenize
 import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +22,15 @@ from rlreturns.files.streams import seekable
 _EPISODE = re.compile(r"(?i)(?:^|/)(episode|ep|demo|trajectory|traj|rollout)?[_ -]?([0-9]{1,18})$")
 
 
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    """Report as an OSError, which the caller words, whatever h5py, zipfile and NumPy make of a damaged file."""
+    try:
+        yield
+    except (RuntimeError, KeyError, ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
+        raise OSError(str(error)) from None
+
+
 def read_hdf5(path: Path, request: Request) -> Iterator[Rows]:
     """Yield an HDF5 file's rows. Groups such as `episode_3` give an `episode` column, and others an `array_group`."""
     import h5py
@@ -28,6 +39,7 @@ def read_hdf5(path: Path, request: Request) -> Iterator[Rows]:
         yield from _read(_datasets(file, path), str(path), request)
 
 
+@_as_damage()
 def _datasets(file: Any, path: Path) -> dict[str, Any]:
     """Find the file's own datasets. Visiting follows no link to another file, and external storage is refused."""
     import h5py
@@ -61,18 +73,21 @@ class _Dataset:
         if storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
             name = self._name.decode(errors="backslashreplace")
             raise ValueError(f"{self._path}: {name!r} is stored in other files. Copy its data into this one.")
-        if self.dtype.kind in "biuf" and rows.start == 0 and rows.stop >= max(self.shape[0] - 1, 1):
-            whole = np.empty(self.shape, self.dtype)  # Skips h5py's slicing, which is slow on many small groups.
-            opened.read(h5py.h5s.ALL, h5py.h5s.ALL, whole)
-            return whole[rows]
-        return h5py.Dataset(opened, readonly=True)[rows]
+        with _as_damage():
+            if self.dtype.kind in "biuf" and rows.start == 0 and rows.stop >= max(self.shape[0] - 1, 1):
+                whole = np.empty(self.shape, self.dtype)  # Skips h5py's slicing, which is slow on many small groups.
+                opened.read(h5py.h5s.ALL, h5py.h5s.ALL, whole)
+                return whole[rows]
+            return h5py.Dataset(opened, readonly=True)[rows]
 
 
 def read_npz(path: Path, request: Request) -> Iterator[Rows]:
     """Yield an npz file's rows. Nothing is unpickled."""
-    with seekable(path) as plain, zipfile.ZipFile(plain) as archive:
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
-        members = {name.removesuffix(".npy"): _Member(archive.open(name)) for name in names}
+    with seekable(path) as plain, plain.open("rb") as file:
+        with _as_damage():
+            archive = zipfile.ZipFile(file)
+            names = [name for name in archive.namelist() if name.endswith(".npy")]
+            members = {name.removesuffix(".npy"): _Member(archive.open(name)) for name in names}
         for name, member in members.items():
             if member.dtype.hasobject:
                 if plain_name(name) in request.known:
@@ -94,6 +109,7 @@ class _Member:
         self._stream = stream
         self._whole: NDArray[Any] | None = None
 
+    @_as_damage()
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         if self._by_columns:
             if self._whole is None:

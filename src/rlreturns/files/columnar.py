@@ -41,9 +41,15 @@ def read_arrow(path: Path, request: Request) -> Iterator[Rows]:
             reader = pa.ipc.open_file(file)
             batches = map(reader.get_batch, range(reader.num_record_batches))
         first = 1
-        for table in resized(pa.Table.from_batches([batch]) for batch in batches):
+        for table in resized(map(_validated, batches)):
             yield Rows(_renamed(table), str(path), first, progress=file.tell() / file.size())
             first += table.num_rows
+
+
+def _validated(batch: pa.RecordBatch) -> pa.Table:
+    """Arrow takes a file's offsets on trust, so a damaged one would have it read beyond its buffers."""
+    batch.validate(full=True)
+    return pa.Table.from_batches([batch])
 
 
 def read_memory(table: pa.Table, origin: str) -> Iterator[Rows]:

@@ -1,5 +1,6 @@
 """One reader for every table: it picks the format, and words whatever goes wrong."""
 
+import errno
 import lzma
 import zipfile
 import zlib
@@ -34,7 +35,7 @@ def read_batches(source: Any, request: Request) -> Iterator[Rows]:
         for rows in _file(Path(source), request) if isinstance(source, str | Path) else _memory(source, request):
             yield replace(rows, notation=replace(rows.notation, decimal=request.decimal))
     except _DAMAGE as error:
-        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
+        if isinstance(error, MemoryError) or (getattr(error, "errno", None) not in (None, 0, errno.EINVAL)):
             raise
         name = source if isinstance(source, str | Path) else "the table"
         reason = str(error).partition("\n")[0].rstrip(".")
