@@ -66,6 +66,10 @@ def test_stable_baselines3_passes():
     assert sorted(verdict.computes) == ["GAE advantages in self.advantages", "lambda returns in self.returns"]
 
 
+def test_shifted_flags_are_reported_as_they_were_read():
+    assert rr.verify(sound_loops.flags_mark_starts).roles["dones"] == "starts"
+
+
 def test_every_fault_and_role_is_documented():
     page = (Path(__file__).parents[2] / "docs" / "verify.md").read_text()
     assert [name for name in (*FAULTS, *ROLES) if f"`{name}`" not in page] == []

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import torch
 from pytest import approx
 
 import rlreturns as rr
@@ -74,6 +75,14 @@ def test_bootstrap():
     assert rr.explain([], gamma=0.5, bootstrap=3).total == 3
 
 
+def test_tensors_as_a_training_loop_has_them():
+    rewards, gamma = torch.tensor([2.0, 0, 8], requires_grad=True), torch.tensor(0.5, requires_grad=True)
+    for given in (rewards, list(rewards), rewards.bfloat16(), iter(rewards)):
+        assert rr.explain(given, gamma=gamma, bootstrap=rewards[2]).total == 5
+    assert rr.horizon(np.array(0.5)) == 2
+    assert rr.crossovers(torch.tensor([0.1, 0.6]).half(), [0.7]) == []
+
+
 def test_units_go_there_and_back():
     for gamma in (0, 0.3, 0.99, 1):
         assert rr.discount(horizon=rr.horizon(gamma)) == approx(gamma)
@@ -95,6 +104,7 @@ def test_a_long_explanation_prints_its_ends():
         (lambda: rr.explain([1], gamma=1.5), "gamma must be .* 1.5"),
         (lambda: rr.explain([1, None], gamma=1), "entry 1"),
         (lambda: rr.explain([1], gamma=1, bootstrap=[1, 2]), "bootstrap must be a finite number"),
+        (lambda: rr.explain(np.ma.array([1, 2], mask=[0, 1]), gamma=1), "masked entries"),
         (lambda: rr.discount(), "got none"),
         (lambda: rr.discount(rate=0, horizon=3), "got rate and horizon"),
         (lambda: rr.discount(rate=-0.1), "at least 0"),
@@ -138,6 +148,8 @@ def test_command_reads_rewards_as_typed(cli, typed):
     [
         ("0,5 1", "one reward or two"),
         ("0,5", "one reward or two"),
+        ("1,000,000", "one reward or several"),
+        ("-1,250.5", "one reward or several"),
         ("1,,2", "not a number"),
         ("1 two", "'two'"),
         ("1 nan", "finite"),

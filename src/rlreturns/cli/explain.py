@@ -37,6 +37,8 @@ def _numbers(arguments: list[str]) -> list[float]:
     text = " ".join(arguments).replace("\N{MINUS SIGN}", "-").strip("[](),; ")
     if option := re.search(r"--[a-z][\w-]*", text):
         raise ValueError(f"There is no option {option[0]}. The options are --gamma, --bootstrap and --json.")
+    if re.fullmatch(r"[-+]?\d{1,3}(,\d{3})+(\.\d*)?", " ".join(arguments)):
+        raise ValueError(f"{text} could be one reward or several. Put spaces between rewards, and no commas in one.")
     words = re.split(r",?\s+|\s*;\s*", text)
     if len(words) == 1 and (text.count(",") > 1 or "." in text or ",-" in text or arguments[0].startswith(("[", "("))):
         words = words[0].split(",")

@@ -52,12 +52,13 @@ def verify(
     examination.run(subject.documented_axis() if axis is None else abs(axis), axis_stated=axis is not None)
     findings = examination.findings.values()
     convention, form = reading.convention, reading.convention.form
+    shifted = convention.rows.startswith("starts")
     assumed = [f"It was given {name}={value!r}." for name, value in subject.assumed.items()]
     return Verdict(
         function=subject.name,
         computes=[_label(output) for output in examination.outputs],
         arrays=f"{CONTAINERS[form.container]}, {LAYOUTS[form.layout]}",
-        roles=dict(convention.roles),
+        roles={name: "starts" if shifted and role == "done" else role for name, role in convention.roles.items()},
         checked=list(examination.checked),
         faults=[finding for finding, mild in findings if strict or not mild],
         warnings=[finding for finding, mild in findings if mild and not strict],

@@ -6,9 +6,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlreturns.discounting.inputs import number, sequence
+from rlreturns.discounting.inputs import factor, number, sequence
 from rlreturns.display.tables import Table, cell_text
-from rlreturns.parameters import fraction
 
 _MOST_ROWS = 60
 
@@ -70,7 +69,7 @@ def explain(rewards: ArrayLike, *, gamma: float, bootstrap: float | None = None)
     >>> explain([-1, 0, 4], gamma=0.5).contributions
     array([-1.,  0.,  1.])
     """
-    gamma = fraction("gamma", gamma)
+    gamma = factor(gamma)
     stream = sequence("rewards", rewards).astype(np.float64)
     after = 0.0 if bootstrap is None else number("bootstrap", bootstrap)
     backward = list(accumulate(stream[::-1].tolist(), lambda later, reward: reward + gamma * later, initial=after))

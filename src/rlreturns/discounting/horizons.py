@@ -5,8 +5,8 @@ import math
 from numpy.typing import ArrayLike
 
 from rlreturns.discounting.explanation import explain
-from rlreturns.discounting.inputs import number, sequence
-from rlreturns.parameters import count, fraction
+from rlreturns.discounting.inputs import factor, number, sequence
+from rlreturns.parameters import count
 
 
 def discount(*, rate: float | None = None, half_life: float | None = None, horizon: float | None = None) -> float:
@@ -33,7 +33,7 @@ def discount(*, rate: float | None = None, half_life: float | None = None, horiz
 
 def half_life(gamma: float) -> float:
     """Return the number of steps after which a reward counts half. Infinite at gamma 1."""
-    gamma = fraction("gamma", gamma)
+    gamma = factor(gamma)
     if gamma in (0, 1):
         return math.inf if gamma else 0.0
     return -1 / math.log2(gamma)
@@ -41,13 +41,13 @@ def half_life(gamma: float) -> float:
 
 def horizon(gamma: float) -> float:
     """Return the effective horizon `1 / (1 - gamma)`, which is the sum of all weights. Infinite at gamma 1."""
-    gamma = fraction("gamma", gamma)
+    gamma = factor(gamma)
     return 1 / (1 - gamma) if gamma < 1 else math.inf
 
 
 def interest_rate(gamma: float) -> float:
     """Return the interest for one step that discounts as `gamma` does (0.25 for 25%). Infinite at gamma 0."""
-    gamma = fraction("gamma", gamma)
+    gamma = factor(gamma)
     return (1 - gamma) / gamma if gamma else math.inf
 
 
@@ -57,7 +57,7 @@ def continuing_return(cycle: ArrayLike, *, gamma: float, prefix: ArrayLike = ())
     >>> continuing_return([1], gamma=0.5, prefix=[-3])
     -2.0
     """
-    gamma = fraction("gamma", gamma)
+    gamma = factor(gamma)
     repeated, first = sequence("cycle", cycle), sequence("prefix", prefix)
     if not len(repeated):
         raise ValueError("cycle is empty. Pass the rewards that repeat, or [0] if nothing follows the prefix.")
@@ -80,6 +80,6 @@ def tail_bound(max_reward: float, *, gamma: float, steps: int) -> float:
 
     That is `abs(max_reward) * gamma ** steps / (1 - gamma)`, which is infinite at gamma 1.
     """
-    size, gamma = abs(number("max_reward", max_reward)), fraction("gamma", gamma)
+    size, gamma = abs(number("max_reward", max_reward)), factor(gamma)
     weight = gamma ** count("steps", steps, least=0)
     return size * weight * horizon(gamma) if size else 0.0

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from rlreturns.parameters import fraction
+
 
 def sequence(name: str, rewards: Any) -> np.ndarray:
     """Return one sequence of finite rewards as an array. Floats keep their type; anything else becomes float64."""
-    if hasattr(rewards, "detach"):
-        rewards = rewards.detach().cpu()
-        rewards = rewards.float() if rewards.element_size() < 4 else rewards
+    if isinstance(rewards, np.ndarray) and np.any(getattr(rewards, "mask", False)):
+        raise ValueError(f"{name} has masked entries. Pass {name}.compressed() to skip them, or {name}.filled(0).")
+    rewards = list(rewards) if isinstance(rewards, Iterator) else rewards
     try:
-        array = np.asarray(list(rewards) if isinstance(rewards, Iterator) else rewards)
+        tensors = isinstance(rewards, list | tuple) and any(hasattr(item, "detach") for item in rewards)
+        array = np.asarray([_untracked(item) for item in rewards] if tensors else _untracked(rewards))
         if array.dtype not in (np.float16, np.float32, np.float64):
             array = array.astype(np.float64, casting="unsafe" if array.dtype == object else "same_kind")
     except (TypeError, ValueError, OverflowError):
@@ -29,10 +32,25 @@ def sequence(name: str, rewards: Any) -> np.ndarray:
     return array
 
 
+def _untracked(value: Any) -> Any:
+    """Return a PyTorch tensor as NumPy can read it, and anything else as it is."""
+    if not hasattr(value, "detach"):
+        return value
+    return (value.float() if "bfloat" in str(value.dtype) else value).numpy(force=True)
+
+
+def _scalar(value: Any) -> Any:
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def factor(gamma: Any) -> float:
+    """Return gamma as a float. It may be an array or a tensor without axes, as a learned one is."""
+    return fraction("gamma", _scalar(gamma))
+
+
 def number(name: str, value: Any, *, least: float | None = None) -> float:
     """Return `value` as a float: any finite one or, with `least`, one from there up to infinity."""
-    if getattr(value, "shape", None) == ():
-        value = value.item()
+    value = _scalar(value)
     usable = isinstance(value, Real) and not isinstance(value, bool)
     if usable and (math.isfinite(value) if least is None else value >= least):
         return float(value)
