@@ -202,3 +202,14 @@ def test_the_answer_comes_first(means, answer):
 def test_a_verdict_between_single_runs_says_so_at_once():
     text = str(rr.compare({"a": scores([1, 2, 3], run=0), "b": scores([51, 52, 53], run=0)}, gamma=1))
     assert text.startswith("At gamma 1, b is better than a.\n\nThat holds for these runs.")
+
+
+def test_few_seeds_may_agree_by_luck_where_another_policy_has_seeds_of_both_kinds():
+    def first_pair(runs, third):
+        means = {"a": 100 + np.arange(runs), "b": 10 + np.arange(runs), "c": third}
+        return rr.compare({name: scores(x, run=np.arange(len(x))) for name, x in means.items()}, gamma=1).pairs[0]
+
+    row = first_pair(3, [12, 99, 101])
+    assert (row.verdict, row.spanned_by, row.more) == ("can't tell yet", "c", 3)
+    assert row.low < 0
+    assert first_pair(6, [12, 99, 101]).verdict == first_pair(3, [-200, 0, 50]).verdict == "better"

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from rlreturns.episodes import End
 from rlreturns.evaluation import bootstrap, contrasts
@@ -13,6 +13,7 @@ from rlreturns.evaluation.records import BETTER, UNDECIDED, WORSE, Pair, PolicyV
 from rlreturns.evaluation.sample import Sample
 
 _POWER = 0.8
+_FEW_RUNS = 5
 _HOPELESS = 10**12
 
 
@@ -65,13 +66,28 @@ def policy_value(measure: Measure, alpha: float, resamples: int | None) -> Polic
     )
 
 
-def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resamples: int | None, paired: bool) -> Pair:
-    """Return a pair's row, with intervals at confidence `1 - alpha`."""
+def pair(
+    a: Measure,
+    b: Measure,
+    among: list[Measure],
+    crossovers: list[float],
+    alpha: float,
+    resamples: int | None,
+    paired: bool,
+) -> Pair:
+    """Return the row of one pair `among` the policies, with intervals at confidence `1 - alpha`."""
     sides = contrasts.sides(a.sample, b.sample, a.estimate, b.estimate, [a.gamma], paired=paired)
     estimate = difference(*sides)
     gap, low, high = (float(x[0]) for x in (estimate.mean, *estimate.interval(alpha)))
+    decided = low > 0 or high < 0
+    more = _more(a, b, sides, gap, alpha) if not decided and gap and low < high else None
+    spanning = _spanning(a, b, among) if decided and not paired else None
+    if spanning is not None:
+        error = float(spanning.scores[0].std(ddof=1)) * math.sqrt(1 / a.units + 1 / b.units)
+        margin = -float(stdtrit(spanning.units - 1, alpha / 2)) * error
+        low, high = min(low, gap - margin), max(high, gap + margin)
+        more = _FEW_RUNS + 1 - min(a.units, b.units) if low <= 0 <= high else None
     verdict = BETTER if low > 0 else WORSE if high < 0 else UNDECIDED
-    more = _more(a, b, sides, gap, alpha) if verdict == UNDECIDED and gap and low < high else None
     cut_short = None
     if verdict != UNDECIDED:
         gains = [contrasts.withheld(x.sample, y.sample, a.gamma) for x, y in ((a, b), (b, a))]
@@ -92,8 +108,23 @@ def pair(a: Measure, b: Measure, crossovers: list[float], alpha: float, resample
         unit="run" if "run" in (a.unit, b.unit) else "episode",
         crossovers=crossovers,
         cut_short=cut_short,
+        spanned_by=None if spanning is None else spanning.sample.name,
         **_with_limits("improvement", chance),
     )
+
+
+def _spanning(a: Measure, b: Measure, among: list[Measure]) -> Measure | None:
+    """Return another policy whose runs reach both means, if `a` or `b` has few enough runs to agree by luck.
+
+    Where seeds either learn or collapse, some policy of many will have had only good seeds, and another only bad.
+    """
+    if not (a.unit == b.unit == "run" and len(a.scores) == 1 and min(a.units, b.units) <= _FEW_RUNS):
+        return None
+    least, most = sorted([a.estimate.mean[0], b.estimate.mean[0]])
+    slack = 0.1 * (most - least)
+    others = (one for one in among if one.unit == "run" and one not in (a, b))
+    wide = (one for one in others if one.scores[0].min() <= least + slack and one.scores[0].max() >= most - slack)
+    return max(wide, key=lambda one: one.scores[0].std(ddof=1), default=None)
 
 
 def _more(a: Measure, b: Measure, sides: contrasts.Sides, gap: float, alpha: float) -> int:

@@ -39,6 +39,11 @@ def on_pair(a: Measure, b: Measure, row: Pair, *, paired: bool) -> Iterator[str]
     for one, other in ((a, b), (b, a)):
         if contrasts.is_lone_run(one.sample, other.sample):
             yield f"{one.sample.name} has one run. Its differences allow for as much luck as the other's runs show."
+    if row.spanned_by is not None:
+        yield (
+            f"The runs of {row.spanned_by} differ by as much as some other policies do. A few runs can agree by luck, "
+            "so those differences allow for that much scatter."
+        )
     if row.cut_short is not None:
         yield (
             f"{row.cut_short} was cut with nothing to fill the rest, where another policy's episodes went on or were "

@@ -65,6 +65,8 @@ class Pair:
     """Every gamma in (0, 1) at which the order of the two means flips."""
     cut_short: str | None = None
     """The policy whose earlier or unfilled truncations could explain the gap, which leaves the pair undecided."""
+    spanned_by: str | None = None
+    """Another policy whose runs reach both means. The interval allows these few runs as much scatter as it shows."""
     improvement: float | None = None
     """With several tasks, the probability that a unit of `a` beats one of `b` on a random task."""
     improvement_low: float | None = None

@@ -210,7 +210,7 @@ class Comparison(Evaluation):
         for at_gamma in self._measures.values():
             for a, b in combinations(at_gamma, 2):
                 roots = [root for root, _ in self._crossings.get((a.sample.name, b.sample.name), [])]
-                self.pairs.append(measures.pair(a, b, roots, self._pair_alpha, resamples, paired))
+                self.pairs.append(measures.pair(a, b, at_gamma, roots, self._pair_alpha, resamples, paired))
                 self.notes += notes.on_pair(a, b, self.pairs[-1], paired=paired)
         self.notes = list(dict.fromkeys(self.notes))
 

@@ -49,13 +49,9 @@ def load(source: Any, columns: Mapping[str, Any], options: Mapping[str, Any]) ->
             "A flat list of numbers may be episodes or steps. Pass totals=True if each is an episode's total, or else "
             "a list of rewards for each episode."
         )
-    import pyarrow
-
     from rlreturns.episodes import read_episodes
 
-    log = read_episodes(source, **columns, **options)
-    pyarrow.default_memory_pool().release_unused()  # Reading leaves it holding about as much as the rewards take.
-    return log
+    return read_episodes(source, **columns, **options)
 
 
 def _several(source: Any) -> bool:
