@@ -14,6 +14,8 @@ def tiny_batches(monkeypatch):
     monkeypatch.setattr(spilling, "PAGE_RUNS", 40)
     monkeypatch.setattr("rlreturns.episodes.log.FLAGS_PER_ID", 4)
     monkeypatch.setattr(spilling, "PARTITION_RUNS", 40)
+    monkeypatch.setattr("rlreturns.episodes.runs._CACHED", 7)
+    monkeypatch.setattr("rlreturns.episodes.columns._BLOCK", 7)
     monkeypatch.setattr("rlreturns.episodes.keys.WORTH_COMPILING", 0)
 
 

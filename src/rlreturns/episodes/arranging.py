@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.keys import Bools, Ints, Records, changes, packed, previous, stable_order
 from rlreturns.episodes.options import LogOptions
 from rlreturns.episodes.runs import ENDED, FIRST, HAS_ENDS, HAS_ID, HAS_STEP, JOINED, SHUFFLED
@@ -23,7 +24,7 @@ class Arranged:
         file_cuts: pairs of input runs that look like one episode, but lie in files that are read apart.
     """
 
-    runs: Records
+    runs: Columns
     order: Ints
     new_key: Bools
     opens: Bools
@@ -32,12 +33,12 @@ class Arranged:
     file_cuts: tuple[Ints, Ints] = (np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64))
 
 
-def marked(records: Records, marks: int) -> Bools:
+def marked(records: Columns | Records, marks: int) -> Bools:
     """Return which runs or episodes have any of these marks."""
     return records["marks"] & marks != 0
 
 
-def arrange(runs: Records, options: LogOptions, file_ends: Ints) -> Arranged:
+def arrange(runs: Columns, options: LogOptions, file_ends: Ints) -> Arranged:
     """Order runs into episodes. Files are parts of one log if most ids that they share count straight on."""
     files = runs["first_row"] >> ROW_BITS
     join_files = bool(options.join_files) if options.one_episode else options.join_files
@@ -62,7 +63,7 @@ def arrange(runs: Records, options: LogOptions, file_ends: Ints) -> Arranged:
     return replace(apart, file_cuts=(joined.order[doubtful - 1], joined.order[doubtful]))
 
 
-def _arrange(runs: Records, apart: list[Ints], interleaved: bool | None) -> Arranged:
+def _arrange(runs: Columns, apart: list[Ints], interleaved: bool | None) -> Arranged:
     key = packed([*apart, runs["lane"], runs["id"]], len(runs))
     order = stable_order(key)
     new_key = changes([key[order]], len(runs))
@@ -75,7 +76,7 @@ def _arrange(runs: Records, apart: list[Ints], interleaved: bool | None) -> Arra
     if (counted & (_rises(runs, order) <= 0)).any():
         order, restarts, shuffled = _untangle(runs, order, new_key, counted)
     rises = _rises(runs, order)
-    runs = runs.take(order)
+    runs = runs[order]
     runs["marks"] |= shuffled * np.int32(SHUFFLED)
     flagged = previous(marked(runs, ENDED)) | marked(runs, FIRST)
     repeats = counted & (rises <= 0) & ~restarts
@@ -84,11 +85,11 @@ def _arrange(runs: Records, apart: list[Ints], interleaved: bool | None) -> Arra
     return Arranged(runs, order, new_key, opens, repeats, rises)
 
 
-def _rises(runs: Records, order: Ints) -> Ints:
+def _rises(runs: Columns, order: Ints) -> Ints:
     return runs["first_step"][order] - previous(runs["last_step"][order])
 
 
-def _untangle(runs: Records, order: Ints, new_key: Bools, counted: Bools) -> tuple[Ints, Bools, Bools]:
+def _untangle(runs: Columns, order: Ints, new_key: Bools, counted: Bools) -> tuple[Ints, Bools, Bools]:
     """Tell, for each key whose counter falls, a restart from a shuffle: only in a restart do step numbers repeat.
 
     Returns the better order, which runs restart the counter, and which belong to a shuffled key.
@@ -115,7 +116,7 @@ def _untangle(runs: Records, order: Ints, new_key: Bools, counted: Bools) -> tup
     return np.where(shuffled, by_step, order), restarts & ~shuffled, shuffled
 
 
-def _comes_back(runs: Records) -> Bools:
+def _comes_back(runs: Columns) -> Bools:
     """Return which runs take up an id again after other episodes, in a log that does not interleave its episodes."""
     away = runs["first_row"] - previous(runs["last_row"]) > 1
     solid = runs["last_row"] - runs["first_row"] < runs["rows"]

@@ -85,12 +85,7 @@ def _effects(log: Log) -> dict[str, float]:
         effects["unfinished"] = max(effects["unfinished"], float(np.abs(unseen).max(initial=0)))
     if log.evidence.of("end_without_flag").count:
         parts = [
-            (
-                streams(found, log.evidence.lanes_share_ids),
-                found["first_row"].copy(),
-                found["start"].copy(),
-                unflagged(found),
-            )
+            (streams(found, log.evidence.lanes_share_ids), found["first_row"], found["start"], unflagged(found))
             for found in log.episodes()
         ]
         stream, rows, starts, open_ = map(np.concatenate, zip(*parts, strict=True))

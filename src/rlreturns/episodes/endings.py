@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from rlreturns.episodes.arranging import marked
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.episodes import End
 from rlreturns.episodes.joining import UNDECIDED
-from rlreturns.episodes.keys import Bools, Ints, Records
+from rlreturns.episodes.keys import Bools, Ints
 from rlreturns.episodes.runs import HAS_ENV, JOINED, SHUFFLED
 from rlreturns.episodes.sources import ROW_BITS
 
@@ -18,7 +19,7 @@ _LARGEST = ("first_row", "last_row", "id", "pause")
 _SUMS = ("shuffled", "long")
 
 
-def streams(episodes: Records, by_lane: bool) -> Ints:
+def streams(episodes: Columns, by_lane: bool) -> Ints:
     """Return the stream of each episode: those of one stream follow one another in a file."""
     files = np.where(marked(episodes, JOINED), 0, (episodes["first_row"] >> ROW_BITS) + 1)
     return files << 32 | np.where(marked(episodes, HAS_ENV) | by_lane, episodes["lane"], 0)
@@ -27,26 +28,28 @@ def streams(episodes: Records, by_lane: bool) -> Ints:
 class Endings:
     """How far each stream of a log reaches. `by_lane` says that each label, such as a seed, has its own stream."""
 
-    def __init__(self, partitions: Iterable[Records], by_lane: bool) -> None:
+    def __init__(self, partitions: Iterable[Columns], by_lane: bool) -> None:
         self._by_lane = by_lane
-        self._reach = _reduced(np.concatenate([_reduced(self._facts(episodes)) for episodes in partitions]))
+        reaches = [_reduced(self._facts(episodes)).records() for episodes in partitions]
+        self._reach = _reduced(Columns.of(np.concatenate(reaches)))
 
-    def _facts(self, episodes: Records) -> Records:
-        facts = np.zeros(len(episodes), [(name, "i8") for name in ("stream", "origin", *_LARGEST, *_SUMS)])
-        for name in _LARGEST:
-            facts[name] = episodes[name]
-        facts["stream"], facts["origin"] = streams(episodes, self._by_lane), episodes["first_row"]
-        facts["shuffled"], facts["long"] = marked(episodes, SHUFFLED), episodes["rows"] > 1
-        return facts
+    def _facts(self, episodes: Columns) -> Columns:
+        return Columns(
+            stream=streams(episodes, self._by_lane),
+            origin=episodes["first_row"],
+            shuffled=marked(episodes, SHUFFLED).astype(np.int64),
+            long=(episodes["rows"] > 1).astype(np.int64),
+            **{name: episodes[name] for name in _LARGEST},
+        )
 
-    def _reach_of(self, episodes: Records) -> Records:
+    def _reach_of(self, episodes: Columns) -> Columns:
         return self._reach[np.searchsorted(self._reach["stream"], streams(episodes, self._by_lane))]
 
-    def leading(self, episodes: Records) -> Bools:
+    def leading(self, episodes: Columns) -> Bools:
         """Return which episodes are the first of their stream."""
         return self._reach_of(episodes)["origin"] == episodes["first_row"]
 
-    def settle(self, episodes: Records) -> None:
+    def settle(self, episodes: Columns) -> None:
         """Decide the ends that are undecided."""
         undecided = episodes["end"] == UNDECIDED
         open_ = episodes[undecided]
@@ -60,9 +63,7 @@ class Endings:
         episodes["end"][undecided] = np.where(unfinished, End.UNFINISHED, End.UNKNOWN)
 
 
-def _reduced(facts: Records) -> Records:
-    if not len(facts):
-        return facts
+def _reduced(facts: Columns) -> Columns:
     order = np.argsort(facts["stream"], kind="stable")
     first = np.flatnonzero(np.diff(facts["stream"][order], prepend=-1))
     reduced = facts[order[first]]

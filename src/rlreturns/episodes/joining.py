@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rlreturns.episodes.arranging import Arranged, arrange, marked
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.episodes import End
 from rlreturns.episodes.findings import MOST_ROWS
 from rlreturns.episodes.keys import Bools, Floats, Ints, Records, following, previous
@@ -28,12 +29,6 @@ from rlreturns.episodes.sources import ROW_BITS
 
 UNDECIDED = len(End)
 """The end of an episode with no end flag, until the whole log shows whether anything came after it."""
-
-_EPISODE = [
-    *((name, "i8") for name in ("id", "first_row", "last_row", "rows", "steps", "pause")),
-    *((name, "f8") for name in ("total", "start")),
-    *((name, "i4") for name in ("lane", "marks", "end")),
-]
 
 
 @dataclass
@@ -71,7 +66,7 @@ class Evidence:
         return self.suspects.setdefault(kind, Suspects())
 
 
-def join(runs: Records, job: Job, file_ends: Ints, evidence: Evidence) -> tuple[Records, Records]:
+def join(runs: Columns, job: Job, file_ends: Ints, evidence: Evidence) -> tuple[Records, Columns]:
     """Return a link for each run, in the order given, and the episodes. All runs of an id must be among `runs`.
 
     A link holds the place of the episode's first row (`head`), the run's `position` in the episode or -1 for filler,
@@ -128,7 +123,7 @@ def _filler(arranged: Arranged, job: Job) -> Bools:
     return opens & ~arranged.new_key & (job.options.filler == "autoreset")
 
 
-def _ends(runs: Records, arranged: Arranged) -> Ints:
+def _ends(runs: Columns, arranged: Arranged) -> Ints:
     closes = following(arranged.opens, True)
     marks, followed = runs["marks"][closes], following(~arranged.new_key)[closes]
     return np.select(
@@ -138,23 +133,24 @@ def _ends(runs: Records, arranged: Arranged) -> Ints:
     )
 
 
-def _episodes(runs: Records, first: Ints, last: Bools) -> Records:
-    episodes = np.zeros(len(first), _EPISODE)
-    if not len(first):
-        return episodes
-    episodes["id"], episodes["lane"] = runs["id"][first], runs["lane"][first]
-    episodes["first_row"] = np.minimum.reduceat(runs["first_row"], first)
-    episodes["last_row"] = runs["last_row"][last]
-    episodes["rows"] = np.add.reduceat(runs["rows"].astype(np.int64), first)
-    episodes["steps"] = np.where(marked(runs, TOTALS)[first], runs["span"][first], episodes["rows"])
-    episodes["total"] = np.add.reduceat(runs["total"], first)
+def _episodes(runs: Columns, first: Ints, last: Bools) -> Columns:
+    rows = np.add.reduceat(runs["rows"].astype(np.int64), first)
     waits = np.where(previous(last, True), 0, runs["first_row"] - previous(runs["last_row"]))
-    episodes["pause"] = np.maximum.reduceat(np.maximum(waits, runs["pause"]), first)
-    return episodes
+    return Columns(
+        id=runs["id"][first],
+        lane=runs["lane"][first],
+        first_row=np.minimum.reduceat(runs["first_row"], first),
+        last_row=runs["last_row"][last],
+        rows=rows,
+        steps=np.where(marked(runs, TOTALS)[first], runs["span"][first].astype(np.int64), rows),
+        total=np.add.reduceat(runs["total"], first),
+        pause=np.maximum.reduceat(np.maximum(waits, runs["pause"]), first),
+        start=np.zeros(len(first)),
+    )
 
 
 def _note_faults(
-    arranged: Arranged, given: Records, filler: Bools, returns: Floats, job: Job, evidence: Evidence
+    arranged: Arranged, given: Columns, filler: Bools, returns: Floats, job: Job, evidence: Evidence
 ) -> None:
     """Record each fault, with the most that its other reading would move a return."""
     runs, inside, gamma = arranged.runs, ~arranged.opens, job.gamma or 0.0
@@ -188,7 +184,7 @@ def _note_faults(
         evidence.of("cut_by_file").add(given["last_row"][stopped], gamma * unsorted[resumed] if job.audit else None)
 
 
-def _late_start(runs: Records, opens: Bools) -> Ints | int:
+def _late_start(runs: Columns, opens: Bools) -> Ints | int:
     """Return how many steps each run lies after the first step, if most episodes agree on counting from 0 or 1."""
     for origin in (0, 1):
         if (runs["first_step"][opens] == origin).mean() > 0.5:
@@ -196,7 +192,7 @@ def _late_start(runs: Records, opens: Bools) -> Ints | int:
     return 0
 
 
-def _note_lane_changes(runs: Records, opens: Bools, evidence: Evidence) -> None:
+def _note_lane_changes(runs: Columns, opens: Bools, evidence: Evidence) -> None:
     """Find episodes that carry straight on from the row above, under another label."""
     if (runs["lane"] == runs["lane"][0]).all():
         return
@@ -211,7 +207,7 @@ def _note_lane_changes(runs: Records, opens: Bools, evidence: Evidence) -> None:
         evidence.lane_changes.setdefault((old["lane"][index], new["lane"][index]), new["first_row"][index])
 
 
-def _note_shared_ids(episodes: Records, evidence: Evidence) -> None:
+def _note_shared_ids(episodes: Columns, evidence: Evidence) -> None:
     named = marked(episodes, HAS_ID)
     ids, lanes = episodes["id"][named], episodes["lane"][named]
     order = np.argsort(ids, kind="stable")

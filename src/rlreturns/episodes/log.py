@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rlreturns.episodes.arranging import marked
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.dialects import Roles
 from rlreturns.episodes.endings import TEXT_IDS, Endings
 from rlreturns.episodes.episodes import totals_refusal
@@ -154,19 +155,19 @@ class Log:
         self._episodes: list[tuple[int, int]] = []
         for runs, done in self._store.partitions():
             with np.errstate(over="ignore", invalid="ignore"):  # The summary refuses such a log.
-                links, self._last = join(runs, self.job, file_ends, self.evidence)
+                links, self._last = join(Columns.of(runs), self.job, file_ends, self.evidence)
             self._store.link(links)
             if done < 1:
-                self._episodes.append((self._shelf.write(self._last), len(self._last)))
+                self._episodes.append((self._shelf.write(self._last.records()), len(self._last)))
             progress(0.9 + 0.1 * done)
         self.endings = Endings(self._partitions(), self.evidence.lanes_share_ids)
 
-    def _partitions(self) -> Iterator[Records]:
+    def _partitions(self) -> Iterator[Columns]:
         for address, count in self._episodes:
-            yield self._shelf.read(address, np.empty(count, self._last.dtype))
+            yield Columns.of(self._shelf.read(address, np.empty(count, self._last[:0].records().dtype)))
         yield self._last
 
-    def episodes(self) -> Iterator[Records]:
+    def episodes(self) -> Iterator[Columns]:
         """Yield the episodes, a partition at a time, in no particular order."""
         for episodes in self._partitions():
             self.endings.settle(episodes)

@@ -5,9 +5,10 @@ from collections import Counter
 import numpy as np
 
 from rlreturns.episodes.arranging import marked
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.episodes import End
 from rlreturns.episodes.joining import Suspects
-from rlreturns.episodes.keys import Floats, Records
+from rlreturns.episodes.keys import Floats
 from rlreturns.episodes.log import Log
 from rlreturns.episodes.runs import ENDED, HAS_ENDS, HAS_ENV, HAS_FIRST, HAS_ID, HAS_STEP, JOINED, STARTS_UNPAID
 
@@ -84,7 +85,7 @@ def looks_like_totals(log: Log) -> bool:
     return count > 1 and not log.job.options.one_episode
 
 
-def hidden(episodes: Records, gamma: float) -> Floats:
+def hidden(episodes: Columns, gamma: float) -> Floats:
     """Return what each episode's last step would gain if rewards went on at the episode's average.
 
     At gamma 1 that has no bound, so it is taken for as many steps again.

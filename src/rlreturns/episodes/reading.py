@@ -49,7 +49,7 @@ def read_episodes(source: Any, *, labels: Sequence[str] = (), keep: Sequence[str
         raise ValueError("With --filler first, a row's state is the one after its reward. Move the states down a row.")
     with closing(Log(find_parts(source), job, surveyor=partial(survey, more=partial(_add_kept, keep)))) as log:
         summary = summarise(log)
-        found = np.concatenate(list(log.episodes()))
+        found = np.concatenate([episodes.records() for episodes in log.episodes()])
         found = found.take(np.argsort(found["first_row"]))
         offsets = np.concatenate([[0], np.cumsum(found["rows"])])
         columns = _gathered(log, offsets)

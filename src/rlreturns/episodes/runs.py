@@ -44,6 +44,7 @@ _FIELDS = [
 _VALUE_FIELDS = [(name, "f8") for name in ("value", "next_value", "advantage")]
 _SHORT_RUN = 64
 _LONG_BATCH = 10_000
+_CACHED = 1 << 16  # Rows whose temporaries stay in the processor's cache.
 _SUMMARY_ROWS = {"total", "totals", "grandtotal", "sum", "mean", "average"}
 
 
@@ -241,8 +242,9 @@ def _offsets(opens: Bools, marks: NDArray[np.uint8], steps: Ints | None, roles: 
     opens[1:] |= marks & (ENDED | BAD_REWARD) != 0
     opens[:-1] |= marks >= FIRST
     if steps is not None:
-        rises = steps[1:] - steps[:-1]
-        opens[1:-1] |= rises != _stride(rises)
+        stride = _stride(np.diff(steps[: _LONG_BATCH + 1]))
+        for start in range(0, len(steps), _CACHED):
+            opens[1:-1][start : start + _CACHED] |= np.diff(steps[start : start + _CACHED + 1]) != stride
     # A row that may turn out to be filler, or the end of an episode that needs a bootstrap, becomes a run by itself.
     if job.options.filler in ("first", "autoreset"):
         opens[1:] |= opens[:-1].copy()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlreturns.episodes import keys
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.keys import Bools, Floats, Records, following
 from rlreturns.episodes.runs import Cut, Job
 
@@ -65,11 +66,11 @@ def reduce_runs(cut: Cut, job: Job) -> None:
         runs["advantage"] = _backward(_errors(cut, discounts, last), discounts * job.lam, last)[first]
 
 
-def chain_runs(runs: Records, last: Bools, terminated: Bools, job: Job) -> tuple[Floats, dict[str, Floats]]:
+def chain_runs(runs: Columns, last: Bools, terminated: Bools, job: Job) -> tuple[Floats, dict[str, Floats]]:
     """Return the return at the start of each run, and what follows each. `last` marks an episode's final run."""
     assert job.gamma is not None
     weights = job.gamma ** runs["span"]
-    returns = _backward(np.ascontiguousarray(runs["start"]), weights, last)
+    returns = _backward(runs["start"], weights, last)
     unseen = (last & ~terminated).astype(np.float64)
     after = {
         "return": np.where(last, 0.0, following(returns)),

@@ -9,10 +9,11 @@ import numpy as np
 
 from rlreturns.display.tables import Table
 from rlreturns.episodes.arranging import marked
+from rlreturns.episodes.columns import Columns
 from rlreturns.episodes.episodes import End
 from rlreturns.episodes.findings import WORDING, Finding, LogWarning, counted
 from rlreturns.episodes.joining import Suspects
-from rlreturns.episodes.keys import Bools, Records
+from rlreturns.episodes.keys import Bools
 from rlreturns.episodes.log import Log
 from rlreturns.episodes.patterns import ambiguities, looks_like_totals, time_limits
 from rlreturns.episodes.runs import ENDED, HAS_ENDS, HAS_ENV, JOINED, MISSING_REWARD, SHUFFLED
@@ -77,7 +78,7 @@ class Summary:
         return str(self.table())
 
 
-def unflagged(episodes: Records) -> Bools:
+def unflagged(episodes: Columns) -> Bools:
     """Return which episodes ended with no flag, in a log that has flags."""
     return (episodes["end"] == End.UNKNOWN) & marked(episodes, HAS_ENDS) & ~marked(episodes, ENDED)
 
@@ -119,7 +120,7 @@ def summarise(log: Log) -> Summary:
     )  # type: ignore[misc]
 
 
-def _kinds(episodes: Records) -> dict[str, int]:
+def _kinds(episodes: Columns) -> dict[str, int]:
     shuffled = marked(episodes, SHUFFLED)
     kinds = {
         "shuffled": shuffled,
