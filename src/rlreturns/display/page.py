@@ -38,6 +38,7 @@ p {{ max-width: 50rem; margin: 0.5rem 0; }}
 .table {{ overflow-x: auto; margin: 1rem 0; /* A shadow shows at the right while there is more to scroll to. */
   background: linear-gradient(var(--paper) 0 0) right / 1rem 100% no-repeat local,
     linear-gradient(to left, #8887, transparent) right / 1rem 100% no-repeat scroll; }}
+.plot {{ overflow-x: auto; overflow-y: hidden; }}
 table {{ border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; width: max-content; }}
 th, td {{ padding: 0.3rem 0.6rem; border-bottom: 1px solid {_GRID}; max-width: 26rem; }}
 th {{ color: var(--faint); font-weight: 600; vertical-align: bottom; }}
