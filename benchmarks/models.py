@@ -11,7 +11,7 @@ import time
 from functools import partial
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 
 import rlreturns as rr
 from benchmarks.timing import print_header, print_row, race
@@ -79,6 +79,26 @@ def forest(size):
     return rr.MDP.from_arrays([0.99 * older + 0.01 * young, young], np.stack([0 * ages, np.log1p(ages) ** 3], axis=1))
 
 
+def inventory(capacity, largest_order=20):
+    """Order up to some amount, and sell to a Poisson demand: many actions, each with many outcomes."""
+    stock, order = np.divmod(np.arange((capacity + 1) * largest_order), largest_order)
+    demand = np.arange(25)
+    chances = stats.poisson.pmf(demand, 8) / stats.poisson.cdf(demand[-1], 8)
+    held = np.minimum(stock + order, capacity)
+    left = np.maximum(held[:, None] - demand, 0)
+    rewards = 3 * (held[:, None] - left) @ chances - order - 5 * (order > 0) - 0.05 * held
+    entries = np.tile(chances, len(stock)), (np.repeat(np.arange(len(stock)), len(demand)), left.ravel())
+    return rr.MDP.from_pairs(sparse.coo_array(entries), rewards, stock, order)
+
+
+def shuffled(mdp):
+    """The same model with its states in no order, as when it is counted from a log."""
+    places = np.random.default_rng(0).permutation(mdp.n_states)
+    first, next_states, chances, _, _ = mdp.outcomes
+    matrix = sparse.csr_array((chances, places[next_states], first))
+    return rr.MDP.from_pairs(matrix, mdp.rewards, places[mdp.pair_states], np.maximum(mdp.pair_actions, 0))
+
+
 def dense(size, actions):
     random = np.random.default_rng(0)
     return rr.MDP.from_arrays(random.dirichlet(np.ones(size), (size, actions)), random.random((size, actions)))
@@ -140,6 +160,8 @@ MODELS = [
     ("150 x 150 with no end, random rewards", partial(endless_grid, 150), [0.99]),
     ("slippery maze, 101 x 101", partial(maze, 51, 0.2), [0.999]),
     ("queue, 10,000 states", partial(queue, 10_000), [0.95, 0.999]),
+    ("slippery 100 x 100, states shuffled", lambda: shuffled(grid(100, 3, 0.1)), [0.99]),
+    ("inventory, 1,000 states, 20 actions", partial(inventory, 999), [0.99]),
     ("forest, 10,000 states", partial(forest, 10_000), [0.99]),
 ]
 
@@ -164,6 +186,7 @@ def timed(call):
 
 def million():
     print_header("A million states, gamma 0.99", "build, s", "solve, s", "peak memory, GB")
+    sys.stdout.flush()
     for name in ("million_random", "million_grid"):
         subprocess.run([sys.executable, "-m", "benchmarks.models", name], check=True)
 
@@ -188,6 +211,8 @@ def breakpoints():
         ("random, 1,000 states", random_model(1000), False),
         ("slippery 20 x 20, 5 goals", grid(20, 5), False),
         ("slippery 50 x 50, 5 goals", grid(50, 5), False),
+        ("random, 2,000 states", random_model(2000), False),
+        ("random, 30 states, exact", random_model(30), True),
         ("slippery 50 x 50, 5 goals, walls, step cost", grid(50, 5, 0.15, step_cost=0.04), False),
     ]:
         found, seconds = timed(partial(rr.breakpoints, mdp, exact=exact))
@@ -200,7 +225,7 @@ def sampling():
         ("rover", rr.named_model("rover"), {"episodes": 700_000}),
         ("FrozenLake 8x8", rr.MDP.from_gymnasium("FrozenLake8x8-v1"), {"episodes": 150_000}),
         ("slippery 100 x 100", grid(100), {"episodes": 5000, "max_steps": 1000}),
-        ("random, 10,000 states", random_model(10_000), {"episodes": 10_000, "max_steps": 1000}),
+        ("random, 10,000 states", random_model(10_000), {"episodes": 5000, "max_steps": 1000}),
         ("random, 100,000 states", random_model(100_000), {"episodes": 10_000, "max_steps": 1000}),
     ]:
         steps = rr.simulate(mdp, "uniform", seed=0, **options).steps
@@ -210,7 +235,7 @@ def sampling():
         ]
         calls = [partial(call, mdp, "uniform", seed=0, **options) for call in (rr.simulate, *learners)]
         print_row(
-            name, *(f"{steps / seconds / 1e6:.0f}" for seconds in race(dict(enumerate(calls)), rounds=1).values())
+            name, *(f"{steps / seconds / 1e6:.0f}" for seconds in race(dict(enumerate(calls)), rounds=2).values())
         )
 
 

@@ -149,6 +149,12 @@ def test_seeds():
     assert first.rewards.tolist() == again.rewards.tolist() == slow.rewards.tolist() != other.rewards.tolist()
 
 
+def test_too_many_steps_of_an_endless_model_are_refused_before_any_is_drawn(monkeypatch):
+    monkeypatch.delattr("rlreturns.mdp.sampling.Sampler.batches")
+    with pytest.raises(ValueError, match="more than 200,000,000 steps"):
+        rr.simulate(rr.named_model("forever"), "uniform", episodes=10**6, max_steps=10**6)
+
+
 def test_simulation_never_hangs(monkeypatch):
     with pytest.raises(ValueError, match=r"never end.*action 'left'.*max_steps"):
         rr.simulate(rr.gridworld("S . 5"), "left", episodes=1)

@@ -186,3 +186,14 @@ def test_a_dense_model_agrees_with_linear_programming(stickiness):
     mdp = rr.MDP.from_arrays(chances, random.normal(size=(80, 3)))
     assert mdp.system.dense is not None
     np.testing.assert_allclose(rr.solve(mdp, gamma=0.99).values, models.linear_program(mdp, 0.99), atol=1e-7)
+
+
+def test_a_wide_band_agrees_with_linear_programming():
+    random, size, actions = np.random.default_rng(0), 520, 8
+    states, taken = np.divmod(np.arange(size * actions), actions)
+    chances = np.zeros((len(states), size))
+    for move in range(-10, 2):
+        chances[np.arange(len(states)), np.clip(states + taken + move, 0, size - 1)] += 1 / 12
+    mdp = rr.MDP.from_pairs(chances, random.normal(size=len(states)), states, taken)
+    assert mdp.system.band == 10
+    np.testing.assert_allclose(rr.solve(mdp, gamma=0.99).values, models.linear_program(mdp, 0.99), atol=1e-7)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rlreturns.mdp.backups import Backup, DenseRows, PolicyRows, Sweeper, back_up, rounding
-from rlreturns.mdp.system import EPS, Floats, Ints, System, linear_solver
+from rlreturns.mdp.system import EPS, NARROW, Floats, Ints, System, linear_solver
 
 TINY = 50
 """Up to this many states, a direct solve costs no more than the sweeps that it saves."""
@@ -22,7 +22,7 @@ def converge(system: System, rewards: Floats, gamma: float, target: float) -> tu
     values = np.zeros(system.size)
     if gamma == 0:
         return back_up(system, rewards, gamma, np.maximum.reduceat(rewards, system.first[:-1])), "one step"
-    if system.size > 500 and system.band:  # In a chain, a direct solve costs only a few sweeps.
+    if (system.size > 500 or system.matrix.nnz > 20_000) and system.band:  # A direct solve costs only a few sweeps.
         Sweeper(system, rewards, gamma, values)(2)
     elif system.size > TINY:
         in_place = _ordered_sweeps if target else _gauss_seidel
@@ -49,13 +49,16 @@ def _modified_policy_iteration(
         policy, trust, coarsest = PolicyRows(system, rewards, gamma), 0.4, 0.2
     else:
         policy, trust, coarsest = DenseRows(system.dense, rewards, gamma), gamma, 1e-4
-    slow_rounds = 0
+    slow_rounds, turning = 0, list[int]()
     rows: Ints = np.full(system.size, -1, np.int32)
     backup = back_up(system, rewards, 0.0, values)  # The values start at zero.
     for _ in range(60):
         if _close_enough(system, backup, target) or slow_rounds == 2:
             break
         changed, rows = np.flatnonzero(backup.rows != rows), backup.rows
+        turning.append(len(changed))
+        if len(turning) > 5 and turning[-1] > max(0.5 * turning[-5], 20):  # News is creeping across the states.
+            break
         policy.take(rows, changed)
         leak = 1 - gamma + (gamma * system.ending[rows].mean() if system.can_end else 0)
         # There is no use in evaluating a policy much more finely than the next improvement will change it.
@@ -155,7 +158,7 @@ def policy_iteration(
         if hash(better.tobytes()) in seen or not admits(better, True):  # Only rounding can bring a policy back.
             return backup._replace(rows=rows)
         rows = better
-        if system.size > TINY:
+        if system.size > TINY and system.band <= NARROW:  # In a wide band, a sweep costs as much as a solve.
             guess = _look_ahead(system, rewards, gamma, backup.new, rows, margin)
             if hash(guess.tobytes()) not in seen and admits(guess, False):
                 rows = guess

@@ -9,7 +9,7 @@ import numpy as np
 from rlreturns.display.tables import Table
 from rlreturns.mdp.kernels import kernel
 from rlreturns.mdp.model import MDP
-from rlreturns.mdp.sampling import Sampler
+from rlreturns.mdp.sampling import Sampler, records
 from rlreturns.mdp.solving import checked
 from rlreturns.mdp.system import Floats, Ints
 from rlreturns.parameters import count, fraction
@@ -117,7 +117,7 @@ def _learn(sampler: Sampler, gamma: float, episodes: int, checkpoints: int, upda
     parts = min(episodes, count("checkpoints", checkpoints))
     marks = np.array([episodes * part // parts for part in range(1, parts + 1)])
     exact, _ = sampler.chain.values(gamma, 1e-8)
-    meanings, states = np.empty(len(sampler.rewards), _MOVE), np.zeros(len(exact), _STATE)
+    meanings, states = np.empty(len(sampler.rewards), _MOVE), records(len(exact), _STATE)
     meanings["reward"], meanings["state"] = sampler.rewards, sampler.states
     meanings["next"] = np.where(sampler.ends, -1, sampler.next_states)
     steps, errors = np.zeros(parts, np.int64), np.zeros(parts)
@@ -163,13 +163,17 @@ def _trace(
     each error. A state's estimate is then `value + trace * (owed - paid_until)`. Before `decay` costs too many digits,
     all the `traced` states are paid and it restarts from 1. `seen` counts the steps and the terminations.
     """
+    coming = np.empty(256, meanings.dtype)
     for episode in range(len(bounds) - 1):
         decay, owed, active, expected = 1.0, 0.0, 0, 0.0
         seen[0] += bounds[episode + 1] - bounds[episode]
         seen[1] += meanings[moves[bounds[episode + 1] - 1]]["next"] < 0
         patience = lam + (1 - lam) / (1 - gamma + gamma * seen[1] / seen[0] + 1e-9)
         for t in range(bounds[episode], bounds[episode + 1]):
-            move = meanings[moves[t]]
+            if t % 256 == 0:  # Fetched together, the moves' waits for memory overlap.
+                for k in range(min(256, len(moves) - t)):
+                    coming[k] = meanings[moves[t + k]]
+            move = coming[t % 256]
             state, ahead = states[move["state"]], states[max(move["next"], 0)]
             value = state["value"] + state["trace"] * (owed - state["paid_until"])
             future = ahead["value"] + ahead["trace"] * (owed - ahead["paid_until"]) if move["next"] >= 0 else 0.0

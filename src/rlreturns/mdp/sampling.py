@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_STEPS = 200_000_000
 """The limit on the steps held in memory at once."""
 
-_LANES = 16
+_LANES = 64
 _GOLDEN, _MIX_A, _MIX_B = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 # One entry of an alias table. It stands for its own move below `threshold`, and else for the `other` one. Each of the
@@ -66,7 +66,7 @@ class Sampler:
         openings = np.flatnonzero(starts)
         first = np.append(offsets(self.states, mdp.n_states), len(self.states) + len(openings))
         targets = np.concatenate([np.where(self.ends, -1, self.next_states), openings])
-        self._table = np.zeros(len(targets), _ENTRY)
+        self._table = records(len(targets), _ENTRY)
         _fill_aliases(unsigned(first), np.concatenate([chain.outcome_chances, starts[openings]]), targets, self._table)
         self._opening = len(self.states), len(openings)
 
@@ -85,7 +85,7 @@ class Sampler:
         while episodes:
             places, bounds = np.empty((2, min(episodes, 1 << 15) + 1), np.int64)
             draw = self._table, *self._opening, self.max_steps, self._key, self._drawn
-            done = _draw(*draw, self._lanes, places, bounds)
+            done = _draw(*draw, self._lanes[:episodes], places, bounds)
             if done:
                 moves = np.empty(bounds[done], np.uint32)
                 _line_up(self._lanes.ravel(), places, bounds[: done + 1], moves)
@@ -95,6 +95,12 @@ class Sampler:
                 refuse_beyond(self._lanes.shape[1] + 1)
                 length = min(4 * self._lanes.shape[1] + 8, MOST_STEPS)
                 self._lanes = np.empty((max(1, min(_LANES, (1 << 23) // length)), length), np.uint32)
+
+
+def records(length: int, dtype: Any) -> Any:
+    """Return zeroed records that start on a cache line, so that none of 32 bytes lies across two."""
+    raw = np.zeros(length * dtype.itemsize + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: length * dtype.itemsize].view(dtype)
 
 
 def refuse_beyond(steps: int) -> None:
@@ -204,7 +210,7 @@ def _line_up(lanes: Ints, places: Ints, bounds: Ints, moves: Ints) -> None:
 
 
 def _all_moves(sampler: Sampler, episodes: int) -> tuple[Ints, Ints]:
-    refuse_beyond(count("episodes", episodes))
+    refuse_beyond(count("episodes", episodes) * (1 if sampler.chain.system.can_end else sampler.max_steps))
     pieces, steps = [], 0
     bounds: list[Ints] = [np.zeros(1, np.int64)]
     for moves, ends in sampler.batches(episodes):

@@ -74,11 +74,15 @@ class System:
 
     @cached_property
     def band(self) -> int:
-        """How far any successor lies in the state order, if that is always within a few states, as in a chain; or 0."""
-        if self.stride > NARROW:
+        """How far any successor lies in the state order, if that is always near, as in a chain or a stock; or 0.
+
+        Near means that to factorise a policy costs no more than a few sweeps of all actions.
+        """
+        near = max(NARROW, np.sqrt(2 * self.matrix.nnz / self.size))
+        if self.stride > near:
             return 0
         furthest = np.abs(self.matrix.indices - np.repeat(self.owners, np.diff(self.matrix.indptr))).max(initial=1)
-        return int(furthest) if furthest <= NARROW else 0
+        return int(furthest) if furthest <= near else 0
 
     @cached_property
     def dense(self) -> Floats | None:

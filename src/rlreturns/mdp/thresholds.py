@@ -231,11 +231,14 @@ def _float_groups(mdp: MDP, tol: float, progress: Callable[[float], None]) -> tu
     """States that turn at one gamma switch one after another, so join the switches well within an error bar."""
     lowest, found = switches.find_switches(mdp.system, mdp.rewards, tol, progress)
     groups: list[list[int]] = []
+    sharpest: Switch | None = None  # Of the last group, so that a vague switch cannot join two clear ones together.
     for index in sorted(range(len(found)), key=lambda index: found[index].gamma):
-        if groups and _coincide(found[groups[-1][-1]], found[index]):
+        if sharpest and _coincide(sharpest, found[index]):
             groups[-1].append(index)
+            sharpest = min(sharpest, found[index], key=lambda switch: switch.error)
         else:
             groups.append([index])
+            sharpest = found[index]
     return lowest, (([found[index] for index in sorted(group)], None) for group in groups)
 
 
