@@ -27,7 +27,7 @@ def explore(
         print(address, flush=True)
         tell("The explorer is running at that address. Press Ctrl+C to stop it.")
 
-    # Closing the terminal stops it in good order, which deletes the dropped files. Under nohup it goes on.
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+    # Uvicorn stops in good order for SIGTERM alone, so a closed terminal is passed on as that. Under nohup it goes on.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda number, frame: signal.raise_signal(signal.SIGTERM))
     serve(files or [], port=port, browser=not no_browser, announce=announce)

@@ -59,7 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # Arrows and users' names, where the locale has none.
         atexit.register(gc.freeze)
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))  # Unwind, so drafts are removed.
+        _unwind_when_stopped()
     try:
         try:
             _app(arguments)(arguments, prog_name="rlreturns")
@@ -70,6 +70,13 @@ def main(arguments: list[str] | None = None) -> None:
     except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
         tell(f"Error: {_describe(error)}")
         sys.exit(2)
+
+
+def _unwind_when_stopped() -> None:
+    """Exit by an exception, so that drafts are removed. A signal that is ignored, as under nohup, stays so."""
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, frame: sys.exit(128 + number))
 
 
 def _flush() -> None:
@@ -84,6 +91,6 @@ def _flush() -> None:
 def _describe(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Free some, or give a smaller input."
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)

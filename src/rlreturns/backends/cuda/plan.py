@@ -51,10 +51,9 @@ class Plan:
         strides.update(dict.fromkeys(written, dense))
         layouts = list(dict.fromkeys(strides.values()))
         axes, sizes = _merged_axes(call, dense, layouts)
-        time_last = dense[time] == 1
         shared = tuple((name, layouts.index(layout)) for name, layout in strides.items())
-        self.spec = Spec(call.form, precision, shared, self.numbers, len(axes), time_last)
-        rows, columns = _block_shape(self.length, prod(sizes), time_last)
+        self.spec = Spec(call.form, precision, shared, self.numbers, len(axes))
+        rows, columns = _block_shape(self.length, prod(sizes), time_last=dense[time] == 1)
         steps = [layout[axis] for layout in layouts for axis in (time, *axes)]
         self.sizes = self.length, prod(sizes), *sizes[:-1], *steps, rows, columns
         self.grid = (-(-prod(sizes) // columns),)
@@ -95,7 +94,7 @@ def _merged_axes(call: Call, dense: tuple[int, ...], layouts: list[tuple[int, ..
     return (axes, sizes) if axes else ([call.axis], [1])
 
 
-def _block_shape(length: int, sequences: int, time_last: bool) -> tuple[int, int]:
+def _block_shape(length: int, sequences: int, *, time_last: bool) -> tuple[int, int]:
     """Return a block's steps and sequences: long in the direction of memory, with enough programs to fill a GPU."""
     whole = next_power_of_2(max(length, 2))
     spread = next_power_of_2(max(1, sequences // _ENOUGH_PROGRAMS))

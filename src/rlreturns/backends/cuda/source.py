@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 from rlreturns.recurrences.sweep import Form, Pass, Scanned, Span, Sweep, Value, both, join
 
+# Time comes first whatever the layout. Reversed time hides that memory is contiguous, and Triton then spreads a warp
+# along the first axis; where the sequences are contiguous it sees that for itself.
+_TILE = "[ROWS, COLUMNS]"
+
 
 class Spec(NamedTuple):
     """All that a kernel's source depends on. Arrays with equal strides share a layout, and so their offsets."""
@@ -18,7 +22,6 @@ class Spec(NamedTuple):
     layouts: tuple[tuple[str, int], ...]
     numbers: tuple[str, ...]
     axes: int  # Besides time.
-    time_last: bool
 
 
 def _operator(template: str) -> Callable[..., "Symbol"]:
@@ -76,7 +79,6 @@ class _Block(Listing, Sweep):
     def __init__(self, spec: Spec) -> None:
         super().__init__()
         self.form, self.layouts, self.real = spec.form, dict(spec.layouts), f"tl.{spec.precision}"
-        self.axis, self.tile = (1, "[COLUMNS, ROWS]") if spec.time_last else (0, "[ROWS, COLUMNS]")
         self.position, self.length = Symbol(self, "time", real=False), Symbol(self, "length", real=False)
         self.carries: list[str] = []
 
@@ -94,8 +96,8 @@ class _Block(Listing, Sweep):
     def _block(self, value: Value) -> Symbol:
         dtype = self.real if _is_real(value) else "tl.int32"
         if isinstance(value, Symbol):
-            return self.assign(f"tl.broadcast_to({{}}.to({dtype}), {self.tile})", value)
-        return self.assign(f"tl.full({self.tile}, {{}}, {dtype})", value)
+            return self.assign(f"tl.broadcast_to({{}}.to({dtype}), {_TILE})", value)
+        return self.assign(f"tl.full({_TILE}, {{}}, {dtype})", value)
 
     def _pointers(self, name: str, slot: Value = None) -> str:
         layout = self.layouts[name]
@@ -124,20 +126,16 @@ class _Block(Listing, Sweep):
         here = b = self._block(b)
         carry = Symbol(self, f"carry{len(self.carries)}", real=b.real)
         dtype = self.real if b.real else "tl.int32"
-        self.carries.append(f"{carry.name} = tl.zeros({self.tile.replace('ROWS', '1')}, {dtype})")
+        self.carries.append(f"{carry.name} = tl.zeros([1, COLUMNS], {dtype})")
         if cut is not True:
             parts = [b, *([] if a is None else [self._block(a)]), self._block(self.select(cut, 1, 0))]
-            scanned = self.assign(
-                f"tl.associative_scan(({'{}, ' * len(parts)}), {self.axis}, join{len(parts)})", *parts
-            )
+            scanned = self.assign(f"tl.associative_scan(({'{}, ' * len(parts)}), 0, join{len(parts)})", *parts)
             parts = [Symbol(self, f"{scanned.name}[{index}]", real=b.real) for index in range(len(parts))]
             span = Span(parts[0], None if a is None else parts[1], parts[-1] != 0)
             here = join(self.select, span, span._replace(b=carry)).b
-        before = self.assign(
-            f"tl.gather({{}}, tl.broadcast_to(tl.maximum(row - 1, 0), {self.tile}), {self.axis})", here
-        )
+        before = self.assign("tl.associative_scan(({0}, {0}, {1}), 0, shift)[1]", here, self._block(0))
         previous = self.assign("tl.where(row == 0, {}, {})", carry, before)
-        self.add(f"{carry.name} = tl.sum(tl.where(row == ROWS - 1, {{}}, 0), {self.axis}, keep_dims=True)", here)
+        self.add(f"{carry.name} = tl.sum(tl.where(row == ROWS - 1, {{}}, 0), 0, keep_dims=True)", here)
         return Scanned(here, previous)
 
 
@@ -155,6 +153,15 @@ def _combiner(fields: tuple[str, ...]) -> str:
     joined = join(lambda cut, yes, no: listing.select(cut != 0, yes, no), near, far)
     listing.add("return " + ", ".join(part.name for part in joined if part is not None))
     return _function(f"join{len(fields)}", [part.name for part in (*far, *near) if part is not None], listing.lines)
+
+
+# Scanning with this gives each row the one before it. `tl.gather` would too, by holding a whole column in each warp,
+# at a cost that grows with the square of the rows. `several` marks a stretch that has a last row but one.
+_SHIFT = _function(
+    "shift",
+    ["far_last", "far_before", "far_several", "last", "before", "several"],
+    ["return last, tl.where(several != 0, before, far_last), far_several | 1"],
+)
 
 
 def parameters(spec: Spec) -> list[str]:
@@ -176,10 +183,9 @@ def source(spec: Spec, sweep: Pass) -> str:
     """Return a module that defines `kernel`."""
     block = _Block(spec)
     sweep.run(block)
-    down, across = ("[None, :]", "[:, None]") if spec.time_last else ("[:, None]", "[None, :]")
     lines = [
-        f"row = tl.arange(0, ROWS){down}",
-        f"sequence = tl.program_id(0).to(tl.int64) * COLUMNS + tl.arange(0, COLUMNS){across}",
+        "row = tl.arange(0, ROWS)[:, None]",
+        "sequence = tl.program_id(0).to(tl.int64) * COLUMNS + tl.arange(0, COLUMNS)[None, :]",
         "rest0 = sequence",
     ]
     for axis in range(spec.axes - 1):  # The fastest axis comes first.
@@ -197,5 +203,10 @@ def source(spec: Spec, sweep: Pass) -> str:
         *(f"    {line}" for line in block.lines),
         "    block += 1",
     ]
-    functions = _combiner(("b", "cut")), _combiner(("b", "a", "cut")), _function("kernel", parameters(spec), lines)
+    functions = (
+        _combiner(("b", "cut")),
+        _combiner(("b", "a", "cut")),
+        _SHIFT,
+        _function("kernel", parameters(spec), lines),
+    )
     return "\n\n".join(("import triton\nimport triton.language as tl\n", *functions))
