@@ -72,6 +72,11 @@ def peer(log: pl.DataFrame, layout: str) -> pl.DataFrame:
     return (log.set_sorted("episode") if layout == "contiguous" else log).with_columns(returns.alias("return"))
 
 
+def assert_same(ours: pl.Series, theirs: pl.Series) -> None:
+    """Check every step's return against Polars'."""
+    assert np.abs((ours - theirs).to_numpy()).max() < 1e-9
+
+
 def best(contenders: list[Callable[[], object]], repeats: int, outputs: Sequence[Path] = ()) -> list[float]:
     """Return each one's shortest time, taking turns. Each one's earlier output is removed first."""
     times = np.zeros((repeats, len(contenders)))
@@ -106,7 +111,7 @@ def quietly(*command: object) -> None:
 def in_process(log: pl.DataFrame, layout: str, arguments: argparse.Namespace, folder: Path) -> list[float]:
     """Time a frame in, a frame out."""
     contenders = [partial(rr.returns_table, log, gamma=GAMMA), partial(peer, log, layout)]
-    np.testing.assert_allclose(*(contender()["return"] for contender in contenders), atol=1e-9)
+    assert_same(*(contender()["return"] for contender in contenders))
     return best(contenders, arguments.repeats)
 
 
@@ -118,7 +123,7 @@ def as_command(log: pl.DataFrame, layout: str, arguments: argparse.Namespace, fo
     rival = partial(quietly, "-c", PEER_COMMAND, source, theirs, layout)
     times = best([command, rival], arguments.repeats, [ours, theirs])
     scan = getattr(pl, f"scan_{arguments.format}")
-    np.testing.assert_allclose(*(scan(path).select("return").collect() for path in (ours, theirs)), atol=1e-9)
+    assert_same(*(scan(path).select("return").collect().to_series() for path in (ours, theirs)))
     return times
 
 

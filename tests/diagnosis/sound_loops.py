@@ -293,6 +293,15 @@ def vtrace(rewards, values, next_values, log_rhos, terminated, truncated, gamma)
     return targets, advantages
 
 
+def impala(log_rhos, discounts, rewards, values, bootstrap_value, lambda_):
+    rho, targets = np.minimum(np.exp(log_rhos), 1), np.append(values, bootstrap_value)
+    deltas, later = rewards + discounts * targets[1:] - values, 0
+    for t in reversed(range(len(rewards))):
+        later = rho[t] * (deltas[t] + discounts[t] * lambda_ * later)
+        targets[t] += later
+    return targets[:-1], rho * (rewards + discounts * targets[1:] - values)
+
+
 def from_td_errors(gamma, lmbda, td_delta, dones):
     return extra_value(td_delta, np.zeros(len(dones) + 1), dones, gamma, lmbda)
 

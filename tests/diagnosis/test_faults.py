@@ -123,6 +123,9 @@ EDITS = [
     ("lambda-misplaced", "tokens", "lam * running", "running"),
     ("wrong-numbers", "tokens", "lam * running", "lam * lam * running"),
     ("wrong-numbers", "inserting", "r + d", "r - d"),
+    ("wrong-numbers", "vtrace", "advantages[t] = rho[t] * ", "advantages[t] = "),
+    ("nothing-accumulated", "impala", "rho * (rewards + discounts * targets[1:] - values)", "rho * deltas"),
+    ("wrong-numbers", "td_error", " - value", ""),
     ("setting-ignored", "inserting", "discount_factor * g", "0.99 * g"),
     ("setting-ignored", "gae", "gamma * lam", "gamma * 0.95"),
     (

@@ -157,7 +157,7 @@ def _identify(subject: Subject, convention: Convention, calls: list[Call]) -> tu
         return (first,), _CROSSWISE
     others = [quantity for quantity in (*main, *extra) if quantity != first.quantity]
     results = [name for name in names if name != first.name and not is_input(calls[0], name)]
-    pairs = first.quantity in ("GAE advantages", "lambda returns")
+    pairs = first.quantity.startswith(("GAE", "lambda", "V-trace"))
     outputs, fits = [first], [fit]
     for name in results:
         output, fit = best(name, others or main)

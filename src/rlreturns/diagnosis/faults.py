@@ -275,7 +275,12 @@ FILLER = Fault(
 
 _RULE = "G[t] = rewards[t] + gamma * G[t + 1]"
 _NAMED_BY_INPUT = [
-    Fault("wrong-numbers", "The numbers are wrong", f"Work the input through by hand. Each return is {_RULE}."),
+    Fault(
+        "wrong-numbers",
+        "The numbers are wrong",
+        f"Work the input through by hand. A return is {_RULE}, a TD error rewards[t] + gamma * values[t + 1] - "
+        "values[t], and a target the advantage plus values[t].",
+    ),
     Fault(
         "wrong-shape",
         "The result has the wrong shape",

@@ -117,6 +117,11 @@ def _vtrace(r: Rollout) -> estimators.Advantages:
     return estimators.vtrace(values=r.values, log_ratios=r.log_ratios, lam=r.lam, **r.options())
 
 
+def _vtrace_onto_targets(r: Rollout) -> np.ndarray:
+    """IMPALA's advantage, which looks at the next target whatever lam is."""
+    return np.minimum(np.exp(r.log_ratios), 1) * r.mask * (_td_targets(r.but(values=_vtrace(r).targets)) - r.values)
+
+
 def _td_targets(r: Rollout) -> np.ndarray:
     return _lambda_returns(r.but(lam=0.0))
 
@@ -141,6 +146,7 @@ QUANTITIES: dict[str, Quantity] = {
     "n-step advantages": _less_values(_n_step_returns),
     "n-step reward sums": lambda r: _n_step_returns(r.but(values=0 * r.values, finals=np.zeros(len(r)))),
     "V-trace advantages": lambda r: _vtrace(r).advantages,
+    "V-trace one-step advantages": _vtrace_onto_targets,
     "V-trace targets": lambda r: _vtrace(r).targets,
     "V-trace targets less values": _less_values(lambda r: _vtrace(r).targets),
 }

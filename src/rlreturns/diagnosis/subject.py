@@ -24,9 +24,13 @@ KINDS = {
     "td": (_TD, []),
     "gae": (_GAE, [*_RETURNS, *_TD, "one-step advantages over lambda returns"]),
     "n_step": (["n-step returns", "n-step advantages"], ["n-step reward sums"]),
-    "vtrace": (["V-trace advantages", "V-trace targets", "V-trace targets less values"], _TD),
+    "vtrace": (
+        ["V-trace advantages", "V-trace targets", "V-trace targets less values"],
+        [*_TD, "V-trace one-step advantages"],
+    ),
 }
 _CONTAINERS = {"numpy": ["numpy", "list"], "torch": ["torch", "list", "numpy", "torch list"], "jax": ["jax", "list"]}
+_NAMES_A_DIFFERENCE = re.compile("(?!.*(return|target)).*(advantage|error|delta)", re.IGNORECASE)
 _BATCH, _TIME = r"(b|bs|n|batch\w*|n\w*_envs)", r"(t|l|time\w*|seq\w*|\w*steps|\w*length)"
 
 
@@ -84,8 +88,9 @@ class Subject:
         else:
             kinds = ["returns"] if re.search("return|to_go|rtg", self.name, re.IGNORECASE) else ["returns", "td"]
         main, extra = ([quantity for kind in kinds for quantity in KINDS[kind][part]] for part in (0, 1))
-        if values and kinds != ["gae"] and re.fullmatch("(?!.*(return|target)).*advantage.*", self.name, re.IGNORECASE):
-            main = [quantity for quantity in main if not quantity.endswith(("returns", "targets"))] or main
+        if values and kinds != ["gae"] and _NAMES_A_DIFFERENCE.match(self.name):
+            extra += main
+            main = [quantity for quantity in main if not quantity.endswith(("returns", "targets"))]
         advantages = values or convention.has("td_errors")
         return [quantity for quantity in main if advantages or quantity.endswith(("returns", "targets"))], extra
 
