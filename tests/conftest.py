@@ -1,8 +1,13 @@
+import os
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 from rlreturns.cli.main import main
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is first imported, which a peer may do in any test module.
 
 
 @pytest.fixture

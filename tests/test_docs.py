@@ -55,6 +55,13 @@ def test_each_public_name_and_command_is_documented():
     assert [name for name in COMMANDS if f"rlreturns {name}" not in text] == []
 
 
+def test_the_names_that_type_checkers_see_are_there():
+    packages = re.findall(r"from (\S+) import \*", Path(rlreturns.__file__).read_text(encoding="utf-8"))
+    modules = map(importlib.import_module, packages)
+    seen = {name: getattr(module, name) for module in modules for name in module.__all__}
+    assert {name: getattr(rlreturns, name) for name in rlreturns.__all__} == seen
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):

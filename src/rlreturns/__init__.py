@@ -18,12 +18,15 @@ __version__ = "0.1.0"
 
 _NAMES = {
     "estimators": "discounted_returns td_errors lambda_returns gae n_step_returns n_step_transitions vtrace retrace "
-    "off_policy_returns eligibility_traces autoreset_mask",
-    "diagnosis": "verify",
-    "discounting": "explain discount half_life horizon continuing_return tail_bound crossovers",
-    "episodes": "Episodes read_episodes collect returns_table write_returns check_log",
-    "evaluation": "evaluate compare",
-    "mdp": "MDP gridworld named_model solve policy_values simulate monte_carlo td_lambda breakpoints",
+    "off_policy_returns eligibility_traces autoreset_mask Advantages Transitions",
+    "diagnosis": "verify Verdict Counterexample",
+    "discounting": "explain discount half_life horizon interest_rate continuing_return tail_bound crossovers "
+    "Explanation",
+    "episodes": "read_episodes collect returns_table write_returns check_log "
+    "Episodes End Summary Audit Finding LogOptions LogWarning",
+    "evaluation": "evaluate compare Evaluation Comparison PolicyValue Pair Curve Flip",
+    "mdp": "MDP gridworld named_model solve policy_values simulate walk monte_carlo td_lambda breakpoints "
+    "MODELS Grid Solution PolicyValues Walk Learning Breakpoints Breakpoint Change Behaviour",
 }
 _HOMES = {name: package for package, names in _NAMES.items() for name in names.split()}
 __all__ = list(_HOMES)

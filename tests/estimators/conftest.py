@@ -1,10 +1,4 @@
-import os
-
 import pytest
-import torch
-
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is first imported.
 
 from tests.estimators import backends
 
