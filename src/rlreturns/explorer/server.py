@@ -40,5 +40,7 @@ def serve(files: Sequence[Path], *, port: int | None, browser: bool, announce: C
             threading.Thread(target=warm_up, args=[shelf], daemon=True).start()
             if browser:
                 threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+            config = uvicorn.Config(  # Its own `log_config` would close every logging handler in the process.
+                app, log_config=None, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2
+            )
             uvicorn.Server(config).run([listener])
