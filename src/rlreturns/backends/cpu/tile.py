@@ -10,6 +10,8 @@ from rlreturns.backends.cpu.lanes import BIT, BYTE, FLOATS, INT, LONG, Lanes
 from rlreturns.backends.cpu.layout import CARRY_BYTES, Access, Spec
 from rlreturns.recurrences.sweep import Scanned, Span, Sweep, Value, both, join
 
+_AHEAD = 128  # Elements.
+
 
 class Stream(NamedTuple):
     """One array within one unit of work: the address of its first step, and its run-time strides."""
@@ -123,15 +125,26 @@ class Tile(Sweep):
 
     def write(self, name: str, value: Value) -> None:
         stream = self.frame.streams[name]
-        value.to(_element(stream)).store(self._address(stream, self.time), self._partial)
+        address = self._address(stream, self.time)
+        value.to(_element(stream)).store(address, self._partial)
+        self._claim_ahead(stream, address)
 
     def send(self, name: str, value: Value, *, slot: Value, when: Value) -> None:
         stream, n = self.frame.streams[name], self.read("n", "integer")
         if slot is None:
             address, slot = self._address(stream, self.builder.sub(self.time, n.to(LONG).first())), self.position
+            self._claim_ahead(stream, address)
         else:
             address = self._addresses(stream, slot - n)
         value.to(_element(stream)).store(address, self._mask(both(when, slot >= n)))
+
+    def _claim_ahead(self, stream: Stream, address: ir.Value) -> None:
+        """Ask for a cache line that will soon be written. A Xeon otherwise spends half its time on stores."""
+        distance = _AHEAD * np.dtype(stream.access.dtype).itemsize * (1 if self.frame.forward else -1)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, INT, INT, INT])
+        prefetch = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
+        for_writing, in_every_cache, as_data = INT(1), INT(3), INT(1)
+        self.builder.call(prefetch, [self.builder.gep(address, [LONG(distance)]), for_writing, in_every_cache, as_data])
 
     def _address(self, stream: Stream, time: ir.Value) -> ir.Value:
         offset = self.builder.add(self.builder.mul(time, stream.time), self.builder.mul(self.column, stream.column))
