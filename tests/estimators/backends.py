@@ -9,6 +9,7 @@ import torch
 
 import rlreturns as rr
 from rlreturns.backends.cuda import plan
+from rlreturns.backends.cuda.tiling import Tiling
 from rlreturns.estimators import on_torch
 
 
@@ -54,13 +55,18 @@ def on_any_device(estimator, **arguments):
         return on_torch_cpu(estimator, **arguments)
 
 
+def _small_tiling(length, sequences, *, time_last):
+    relay = (length + sequences) % 2 == 0
+    return Tiling(rows=2 if relay else 4, columns=4, depth=4 if time_last else 2, warps=1, relay=relay)
+
+
 def on_triton(estimator, **arguments):
     """On a GPU if there is one. Otherwise in Triton's interpreter, with blocks so small that tests span several."""
     if torch.cuda.is_available():
         return _on_tensors(getattr(rr, estimator), arguments, "cuda")
     with (
         _cpu_tensors_go_to(cpu=on_torch.KERNELS["cuda"]),
-        mock.patch.object(plan, "BLOCK", 16),
+        mock.patch.object(plan, "tiling", _small_tiling),
         np.errstate(all="ignore"),
     ):
         return on_torch_cpu(estimator, **arguments)

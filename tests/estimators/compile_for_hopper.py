@@ -13,30 +13,26 @@ from triton.runtime.jit import mangle_type
 import rlreturns as rr
 from rlreturns.backends.cuda.plan import Plan
 from rlreturns.estimators import on_torch
-from rlreturns.estimators.checks import check
 from tests.estimators import cases
 
 compiled = []
 
 
-def compile_instead_of_running(given, precision):
-    plan = Plan(check(given), precision)
-    arguments = plan.arguments(given)
-    for kernel in plan.kernels:
-        signature, constants = {}, {}
-        for parameter, value in zip(kernel.params, arguments, strict=True):
-            if parameter.is_constexpr or (type(value) is int and value == 1):  # As a launch specialises them.
-                signature[parameter.name], constants[parameter.name] = "constexpr", value
-            else:
-                signature[parameter.name] = parameter.annotation_type or mangle_type(value)
-        source = ASTSource(kernel, signature, constants)
-        binary = triton.compile(source, target=GPUTarget("cuda", 90, 32), options={"num_warps": plan.warps})
-        assert binary.asm["cubin"]
-        compiled.append(binary)
-    return arguments[len(plan.tensors) :][: plan.outputs]
+def compile_instead_of_launching(plan, kernel, arguments):
+    signature, constants = {}, {}
+    for parameter, value in zip(kernel.function.params, arguments, strict=True):
+        if parameter.is_constexpr or (type(value) is int and value == 1):  # As a launch specialises them.
+            signature[parameter.name], constants[parameter.name] = "constexpr", value
+        else:
+            signature[parameter.name] = parameter.annotation_type or mangle_type(value)
+    source = ASTSource(kernel.function, signature, constants)
+    binary = triton.compile(source, target=GPUTarget("cuda", 90, 32), options={"num_warps": plan.tiling.warps})
+    assert binary.asm["cubin"]
+    compiled.append(binary)
 
 
-on_torch.KERNELS["meta"] = compile_instead_of_running
+Plan.launch = compile_instead_of_launching
+on_torch.KERNELS["meta"] = on_torch.KERNELS["cuda"]
 rng = np.random.default_rng(14)
 for index, estimator in enumerate([*cases.TAKES, "gae", "n_step_returns"]):
     shape, axis = [((128, 4096), 0), ((256, 8192), 1), ((1, 1_000_000), 1), ((64, 300, 5), 1), ((1, 7), 0)][index % 5]

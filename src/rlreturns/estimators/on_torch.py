@@ -27,6 +27,10 @@ def estimate(names: tuple[str, ...], arguments: tuple[Any, ...]) -> tuple[Tensor
     traced = _is_traced()
     if not traced and (views := _simple_views(arguments)):
         return tuple(map(torch.from_numpy, dispatch.estimate(names, views)))
+    if not traced and _is_simple_on_cuda(arguments):
+        given = dict(zip(names, arguments, strict=True))
+        given.pop("differentiable", False)
+        return _on_cuda(given, precision_of(given, "float32"))
     given = {name: _stacked(name, value) for name, value in zip(names, arguments, strict=True)}
     differentiable = given.pop("differentiable", False)
     precision = precision_of(given, "float64" if torch.get_default_dtype() == torch.float64 else "float32")
@@ -59,6 +63,16 @@ def _simple_views(arguments: tuple[Any, ...]) -> tuple[Any, ...] | None:
         )
     except (AttributeError, TypeError, RuntimeError):  # Not a tensor, or not one that NumPy can view.
         return None
+
+
+def _is_simple_on_cuda(arguments: tuple[Any, ...]) -> bool:
+    """Tell the usual CUDA call, in which nothing needs converting."""
+    leader = arguments[1]
+    if type(leader) is not Tensor or not leader.is_cuda or not leader.is_floating_point() or arguments[-1]:
+        return False
+    device = leader.device
+    ready = [type(x) in _SCALARS or (type(x) is Tensor and x.device == device and not x.is_complex()) for x in arguments]
+    return all(ready) and "cuda" in KERNELS and not torch._C._are_functorch_transforms_active()
 
 
 def _lack_memory(tensors: list[Tensor]) -> bool:
@@ -112,20 +126,20 @@ def _on_cpu(given: Arguments, precision: str) -> tuple[Tensor, ...]:
 
 
 def _on_cuda(given: Arguments, precision: str) -> tuple[Tensor, ...]:
-    from rlreturns.backends.cuda.plan import Plan
-
     key = (precision, *given, *map(_fingerprint, given.values()))
-    if key not in _cuda_plans:
+    if (plan := _cuda_plans.get(key)) is None:
+        from rlreturns.backends.cuda.plan import Plan
+
         if len(_cuda_plans) >= dispatch.MOST_PLANS:
             _cuda_plans.clear()
-        _cuda_plans[key] = Plan(check(given), precision)
-    return _cuda_plans[key].run(given)
+        plan = _cuda_plans[key] = Plan(check(given), precision)
+    return plan.run(given)
 
 
 def _fingerprint(value: Any) -> Any:
     """Return all that the checks and a plan depend on."""
-    if isinstance(value, Tensor):
-        return value.shape, value.stride(), value.dtype
+    if type(value) not in _SCALARS and isinstance(value, Tensor):
+        return value.shape, value.stride(), value.dtype, value.device, value.data_ptr() % 16
     return (value >= 0, value > 0, value > 1) if isinstance(value, float) else (type(value), value)
 
 

@@ -4,36 +4,41 @@ import hashlib
 import linecache
 from functools import cache
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from triton import next_power_of_2
 
 from rlreturns import recurrences
 from rlreturns.backends.call import Call, storage
-from rlreturns.backends.cuda.source import Spec, source
+from rlreturns.backends.cuda.primitives import EMPTY
+from rlreturns.backends.cuda.scans import board_size
+from rlreturns.backends.cuda.source import PACK, Spec, source
+from rlreturns.backends.cuda.tiling import tiling
 
-BLOCK = 2048  # Elements that a program holds at once.
-_ENOUGH_PROGRAMS = 256  # Twice an H100's multiprocessors.
+
+class Kernel(NamedTuple):
+    """The Triton function of one pass, and how many scans it makes."""
+
+    function: Any
+    scans: int
 
 
 @cache
-def kernels(spec: Spec) -> list[Any]:
-    """Return one Triton function for each pass."""
-    functions = []
+def _kernels(spec: Spec) -> list[Kernel]:
+    kernels = []
     for sweep in recurrences.program(spec.form).passes:
-        text = source(spec, sweep)
+        text, scans = source(spec, sweep)
         name = f"<rlreturns {spec.form.estimator} {hashlib.sha256(text.encode()).hexdigest()[:16]}>"
         linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name  # Triton reads it back from here.
         namespace: dict[str, Any] = {"__name__": __name__}
         exec(compile(text, name, "exec"), namespace)
-        functions.append(namespace["kernel"])
-    return functions
+        kernels.append(Kernel(namespace["kernel"], scans))
+    return kernels
 
 
 class Plan:
-    """Runs any call whose tensors have the shapes, strides and types of those in `call`."""
+    """Runs any call whose tensors have the device, shapes, strides, types and alignment of those in `call`."""
 
     def __init__(self, call: Call, precision: str) -> None:
         program = recurrences.program(call.form)
@@ -52,27 +57,38 @@ class Plan:
         layouts = list(dict.fromkeys(strides.values()))
         axes, sizes = _merged_axes(call, dense, layouts)
         shared = tuple((name, layouts.index(layout)) for name, layout in strides.items())
-        self.spec = Spec(call.form, precision, shared, self.numbers, len(axes))
-        rows, columns = _block_shape(self.length, prod(sizes), time_last=dense[time] == 1)
+        self.tiling = tiling(self.length, prod(sizes), time_last=dense[time] == 1)
+        rows, columns, depth, _, relay = self.tiling
+        packed = tuple(layout[time] == dense[time] == 1 and depth % PACK == 0 for layout in layouts)
+        blocks = -(-self.length // (rows * depth))
         steps = [layout[axis] for layout in layouts for axis in (time, *axes)]
-        self.sizes = self.length, prod(sizes), *sizes[:-1], *steps, rows, columns
-        self.grid = (-(-prod(sizes) // columns),)
-        self.warps = min(8, max(1, rows * columns // 256))
-        self.kernels = kernels(self.spec) if leader.numel() else []
-
-    def arguments(self, given: dict[str, Any]) -> list[Any]:
-        """Return the kernels' arguments, among them new tensors to write."""
-        written = [torch.empty_like(given[self.leader], dtype=dtype) for dtype in self.types]
-        numbers = [float(min(given[name], self.length) if name == "n" else given[name]) for name in self.numbers]
-        return [*[given[name] for name in self.tensors], *written, *numbers, *self.sizes]
+        self.sizes = self.length, prod(sizes), blocks, *sizes[:-1], *steps, rows, columns
+        self.programs = -(-prod(sizes) // columns) * (blocks if relay else 1)
+        spec = Spec(call.form, precision, shared, packed, self.numbers, len(axes), depth, relay)
+        self.kernels = _kernels(spec) if leader.numel() else []
+        self._compiled: dict[int, Any] = {}
 
     def run(self, given: dict[str, Any]) -> tuple[Tensor, ...]:
         """Launch each pass on the tensors' device and its current stream."""
-        arguments = self.arguments(given)
-        with torch.cuda.device_of(arguments[0]):
+        leader = given[self.leader]
+        written = [torch.empty_like(leader, dtype=dtype) for dtype in self.types]
+        numbers = [float(min(given[name], self.length) if name == "n" else given[name]) for name in self.numbers]
+        arguments = [*[given[name] for name in self.tensors], *written, *numbers, *self.sizes]
+        with torch.cuda.device_of(leader):
             for kernel in self.kernels:
-                kernel[self.grid](*arguments, num_warps=self.warps)
-        return tuple(arguments[len(self.tensors) :][: self.outputs])
+                self.launch(kernel, [self._board(kernel, leader), *arguments] if self.tiling.relay else arguments)
+        return tuple(written[: self.outputs])
+
+    def _board(self, kernel: Kernel, leader: Tensor) -> Tensor:
+        words = board_size(kernel.scans, self.programs, self.tiling.columns)
+        return leader.new_full((words,), EMPTY.value, dtype=torch.int64)
+
+    def launch(self, kernel: Kernel, arguments: list[Any]) -> None:
+        """Launch one pass. After the first time, Triton need not inspect the arguments to find its binary."""
+        if (compiled := self._compiled.get(id(kernel))) is not None:
+            compiled[self.programs, 1, 1](*arguments)
+        else:
+            self._compiled[id(kernel)] = kernel.function[self.programs,](*arguments, num_warps=self.tiling.warps)
 
 
 def _strides(tensor: Tensor, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -92,14 +108,3 @@ def _merged_axes(call: Call, dense: tuple[int, ...], layouts: list[tuple[int, ..
             axes.append(axis)
             sizes.append(call.shape[axis])
     return (axes, sizes) if axes else ([call.axis], [1])
-
-
-def _block_shape(length: int, sequences: int, *, time_last: bool) -> tuple[int, int]:
-    """Return a block's steps and sequences: long in the direction of memory, with enough programs to fill a GPU."""
-    whole = next_power_of_2(max(length, 2))
-    spread = next_power_of_2(max(1, sequences // _ENOUGH_PROGRAMS))
-    if time_last:
-        rows = min(whole, BLOCK)
-        return rows, min(BLOCK // rows, spread)
-    columns = min(next_power_of_2(max(1, sequences)), max(8, min(spread, max(32, BLOCK // whole))))
-    return min(whole, BLOCK // columns), columns
