@@ -16,7 +16,7 @@ from rlreturns import recurrences
 from rlreturns.backends.cpu.lanes import BIT, BYTE, INT, LONG, Lanes
 from rlreturns.backends.cpu.layout import Access, Place, Sizes, Spec
 from rlreturns.backends.cpu.objects import BODY, ITEMS, OBJECT, WORD
-from rlreturns.backends.cpu.tile import Frame, Stream, Tile
+from rlreturns.backends.cpu.tile import Frame, Inside, Stream, Tile
 from rlreturns.backends.jit import compiled, intrinsic
 from rlreturns.recurrences.sweep import Pass
 
@@ -112,14 +112,14 @@ class _Writer:
         frame.steady.update({name: corner.load(stream) for name, stream in streams.items() if stream.access.steady})
         if not tiling.wide:
 
-            def rows(index: ir.Value, inside: Lanes | None) -> None:
+            def rows(index: ir.Value, inside: Inside) -> None:
                 sweep.run(Tile(frame, b.mul(index, LONG(tiling.rows)), LONG(0), LONG(0), inside))
 
             self._tiles(self.sizes.length, tiling.rows, tiling.columns, sweep.forward, rows)
             return
         with self._count(self.sizes.length, forward=sweep.forward) as time:
 
-            def columns(index: ir.Value, inside: Lanes | None) -> None:
+            def columns(index: ir.Value, inside: Inside) -> None:
                 sweep.run(Tile(frame, time, b.add(start, b.mul(index, LONG(tiling.lanes))), index, inside))
 
             self._tiles(width, tiling.lanes, 1, sweep.forward, columns)
@@ -132,9 +132,9 @@ class _Writer:
             if not partial:
                 with self._count(whole, forward=forward) as index:
                     emit(index, None)
-            elif size > 1:
+            elif size > 1 and self.tiling.rest != 0:
                 with b.if_then(cgutils.is_not_null(b, rest)):
-                    emit(whole, self._below(rest, lanes_each))
+                    emit(whole, self.tiling.rest or self._below(rest, lanes_each))
 
     def _below(self, limit: ir.Value, lanes_each: int) -> Lanes:
         """Mark the lanes of the first `limit` rows or columns."""

@@ -153,6 +153,23 @@ class Lanes:
         name, suffix = ("scatter", f".v{self.count}p0") if isinstance(address, Lanes) else ("store", ".p0")
         self.intrinsic(f"masked.{name}", ir.VoidType(), self.value, pointer, INT(1), mask.value, suffix=suffix)
 
+    def load_first(self, address: ir.Value, count: int) -> "Lanes":
+        """Load the first `count` lanes without a mask: as two runs of a power of two, which may overlap."""
+        size, second = self._two_runs(address, count)
+        low, high = (self.shuffle(range(size)).load(start) for start in (address, second))
+        return low.shuffle([i if i < size else min(i, count - 1) + 2 * size - count for i in range(self.count)], high)
+
+    def store_first(self, address: ir.Value, count: int) -> None:
+        """Store the first `count` lanes without a mask."""
+        size, second = self._two_runs(address, count)
+        self.shuffle(range(size)).store(address)
+        self.shuffle(range(count - size, count)).store(second)
+
+    def _two_runs(self, address: ir.Value, count: int) -> tuple[int, ir.Value]:
+        size = 1 << (count.bit_length() - 1)
+        elements = self.builder.bitcast(address, self.element.as_pointer())
+        return size, self.builder.gep(elements, [LONG(count - size)])
+
     def _pointer(self, address: "ir.Value | Lanes") -> ir.Value:
         if isinstance(address, Lanes):
             return self.builder.inttoptr(address.value, ir.VectorType(self.element.as_pointer(), self.count))

@@ -14,6 +14,8 @@ from numba.core.registry import cpu_target
 
 from rlreturns.recurrences.sweep import Form
 
+VECTOR_BYTES = 64  # A cache line. Narrower processors use several registers, which beats one at a time.
+_FEW_TILES = 32  # In a longer row one slow tile does not matter, and all widths share a kernel.
 CARRY_BYTES = 16384  # Wide batches are swept in chunks of columns whose carried row stays in the first-level cache.
 
 
@@ -34,6 +36,8 @@ class Tiling(NamedTuple):
     rows: int
     columns: int
     wide: bool
+    masks: bool  # Whether to use masked loads and stores where there is a choice.
+    rest: int | None  # The columns of a wide row's partial tile, if the kernel is compiled for that many.
 
 
 class Spec(NamedTuple):
@@ -66,9 +70,9 @@ class Place(NamedTuple):
 
 
 @cache
-def vector_bytes() -> int:
-    """Return the width of the vectors to compute in."""
-    return 64 if "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2] else 32
+def masks_are_quick() -> bool:
+    """Tell whether the processor loads and stores part of a vector as quickly as a whole one."""
+    return "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 
 class Layout:
@@ -84,9 +88,11 @@ class Layout:
         self.inner = [a for a in self.order[self.order.index(axis) + 1 :] if self.shape[a] > 1]
         self.width = prod(self.shape[a] for a in self.inner)
         self.sequences = prod(self.shape[a] for a in self.outer)
-        lanes = vector_bytes() // np.dtype(precision).itemsize
+        lanes = VECTOR_BYTES // np.dtype(precision).itemsize
         columns = min(self.width, lanes)
-        self.tiling = Tiling(lanes, lanes // columns, columns, self.width > lanes)
+        masks = masks_are_quick()
+        rest = self.width % lanes if not masks and lanes < self.width < _FEW_TILES * lanes else None
+        self.tiling = Tiling(lanes, lanes // columns, columns, self.width > lanes, masks, rest)
         self._most_columns = CARRY_BYTES // np.dtype(precision).itemsize
 
     def sizes(self, threads: int) -> Sizes:

@@ -12,6 +12,8 @@ from rlreturns.recurrences.sweep import Scanned, Span, Sweep, Value, both, join
 
 _AHEAD = 128  # Elements.
 
+Inside = Lanes | int | None
+
 
 class Stream(NamedTuple):
     """One array within one unit of work: the address of its first step, and its run-time strides."""
@@ -38,16 +40,18 @@ class Frame(NamedTuple):
 class Tile(Sweep):
     """The tile at step `time` and column `column`, which is the `index`-th of its chunk's row.
 
-    `inside` marks the lanes that lie within the arrays, and is None where all do.
+    `inside` marks the lanes that lie within the arrays, or counts them. It is None where all do.
     """
 
-    def __init__(self, frame: Frame, time: ir.Value, column: ir.Value, index: ir.Value, inside: Lanes | None) -> None:
+    def __init__(self, frame: Frame, time: ir.Value, column: ir.Value, index: ir.Value, inside: Inside) -> None:
         self.frame, self.builder, self.form, self.tiling = frame, frame.builder, frame.spec.form, frame.spec.tiling
-        self.time, self.column, self.index, self.inside = time, column, index, inside
+        self.time, self.column, self.index = time, column, index
         self.used = self.tiling.rows * self.tiling.columns
+        self.filled, self.inside = (inside, None) if isinstance(inside, int) else (self.used, inside)
         self.position = self._splat(time).to(INT) + self._constant(INT, lambda lane: lane // self.tiling.columns)
         self.length = self._splat(frame.length).to(INT)
-        self._partial = None if inside is None and self.used == self.tiling.lanes else self._mask()
+        self._whole = self.inside is None and self.filled == self.tiling.lanes
+        self._masked = not self._whole and (self.inside is not None or self.tiling.masks)
         self._scans = 0
 
     def _splat(self, scalar: ir.Value) -> Lanes:
@@ -64,7 +68,7 @@ class Tile(Sweep):
         return self._constant(INT if isinstance(value, int) else FLOATS[self.frame.spec.precision], lambda _: value)
 
     def _mask(self, when: Value = True) -> Lanes:
-        real = self._constant(BIT, lambda lane: lane < self.used)
+        real = self._constant(BIT, lambda lane: lane < self.filled)
         return both(both(real, True if self.inside is None else self.inside), when)
 
     def _blank(self, stream: Stream) -> Lanes:
@@ -112,12 +116,12 @@ class Tile(Sweep):
             return blank.load(self._splat(self.builder.ptrtoint(row, LONG)) + listed, self._mask())
         address = self._address(stream, self.time)
         if pattern == tuple(range(self.used)):
-            return blank.load(address, self._partial)
+            return blank.load(address, self._mask()) if self._masked else blank.load_first(address, self.filled)
         # Any other pattern is a short run of memory, rearranged. It reaches no element that no lane needs.
         low, span = min(pattern), max(pattern) - min(pattern) + 1
         count = 1 << (span - 1).bit_length()
         users = [pattern.index(low + i) if low + i in pattern else self.tiling.lanes for i in range(count)]
-        plain = span == 1 or (span == count and self.inside is None)
+        plain = span == 1 or (span == count and self.inside is None and self.filled == self.used)
         run = blank.shuffle([0] * count).load(
             self.builder.gep(address, [LONG(low * size)]), None if plain else self._mask().shuffle(users)
         )
@@ -126,17 +130,29 @@ class Tile(Sweep):
     def write(self, name: str, value: Value) -> None:
         stream = self.frame.streams[name]
         address = self._address(stream, self.time)
-        value.to(_element(stream)).store(address, self._partial)
+        self._store(value.to(_element(stream)), address)
         self._claim_ahead(stream, address)
 
     def send(self, name: str, value: Value, *, slot: Value, when: Value) -> None:
         stream, n = self.frame.streams[name], self.read("n", "integer")
-        if slot is None:
-            address, slot = self._address(stream, self.builder.sub(self.time, n.to(LONG).first())), self.position
-            self._claim_ahead(stream, address)
+        value, sent = value.to(_element(stream)), both(when, (self.position if slot is None else slot) >= n)
+        if slot is not None:
+            value.store(self._addresses(stream, slot - n), self._mask(sent))
+            return
+        address = self._address(stream, self.builder.sub(self.time, n.to(LONG).first()))
+        self._claim_ahead(stream, address)
+        by_mask = BIT(1) if self.tiling.masks else self._mask(~sent).any()
+        with self.builder.if_else(by_mask) as (some, every):
+            with some:
+                value.store(address, self._mask(sent))
+            with every:
+                self._store(value, address)
+
+    def _store(self, value: Lanes, address: ir.Value) -> None:
+        if self._masked:
+            value.store(address, self._mask())
         else:
-            address = self._addresses(stream, slot - n)
-        value.to(_element(stream)).store(address, self._mask(both(when, slot >= n)))
+            value.store_first(address, self.filled)
 
     def _claim_ahead(self, stream: Stream, address: ir.Value) -> None:
         """Ask for a cache line that will soon be written. A Xeon otherwise spends half its time on stores."""
