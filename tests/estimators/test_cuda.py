@@ -1,5 +1,6 @@
 """The Triton kernels: compiled for an H100 everywhere, and run on real sizes where there is a GPU."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 import torch
 
 import rlreturns as rr
+from rlreturns.backends.cuda.tiling import tiling
 from tests.estimators import cases
 
 on_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs GPU hardware")
@@ -20,6 +22,34 @@ def test_every_estimator_compiles_for_sm_90(request):
     done = subprocess.run(command, env=environment, cwd=request.config.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) >= len(cases.TAKES) + 2
+
+
+@pytest.mark.parametrize("time_last", [False, True])
+def test_every_size_gets_a_tiling_that_a_gpu_can_launch(time_last):
+    sizes = [0, 1, 2, 3, 7, 16, 33, 100, 128, 513, 1001, 4096, 50_001, 2**20, 2 * 10**9]
+    for length, sequences in itertools.product(sizes, sizes):
+        rows, columns, depth, warps, relay = tiling(length, sequences, time_last=time_last)
+        assert [size.bit_count() for size in (rows, columns, depth, warps)] == [1] * 4
+        assert rows * columns >= 32 * warps <= 1024
+        assert rows >= 2 or not relay
+    assert tiling(2**20, 1, time_last=time_last).relay
+
+
+@on_a_gpu
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("shape", [(1, 1_000_000), (3, 70_001), (512, 256)])
+def test_views_at_any_offset_agree_with_the_cpu_and_repeat_exactly(shape, dtype):
+    memory = torch.randn(np.prod(shape) + 4, dtype=dtype, generator=torch.Generator().manual_seed(17))
+
+    def returns(memory, offset):
+        rewards = memory[offset : offset - 4].view(shape)
+        return rr.discounted_returns(rewards, gamma=0.999, terminated=rewards > 4, bootstrap=2.0, axis=1)
+
+    for offset in range(4):
+        first, *again = (returns(memory.cuda(), offset) for _ in range(20))
+        assert all(torch.equal(first, other) for other in again)
+        rounding = 2000 * torch.finfo(dtype).eps * first.abs().max().item()  # Twice the horizon's worth.
+        torch.testing.assert_close(first.cpu(), returns(memory, offset), atol=rounding, rtol=0)
 
 
 @on_a_gpu

@@ -5,6 +5,7 @@ import pytest
 
 import rlreturns as rr
 from rlreturns.backends.cpu import layout, plan
+from rlreturns.estimators import on_numpy
 from tests.estimators import cases
 
 
@@ -71,6 +72,16 @@ def test_sizes_around_a_vector(width, dtype):
             for axis in (0, 1):
                 moved = cases.move_time(case, axis)
                 cases.assert_matches(getattr(rr, estimator)(**moved.arguments), moved)
+
+
+@pytest.mark.parametrize("masks", [False, True])
+@pytest.mark.parametrize("width", [3, 13, 16 + 7, 32 * 16 + 5])
+@pytest.mark.parametrize("estimator", ["gae", "n_step_transitions"])
+def test_partial_tiles_with_and_without_quick_masks(estimator, width, masks, monkeypatch):
+    monkeypatch.setattr(layout, "masks_are_quick", lambda: masks)
+    monkeypatch.setattr(on_numpy, "plans", {})
+    case = cases.make(np.random.default_rng([5, width]), estimator, (11, width), dtype="float32", masked=False, n=3)
+    cases.assert_matches(getattr(rr, estimator)(**case.arguments), case)
 
 
 @pytest.mark.parametrize("excess", [-1, 0, 1])

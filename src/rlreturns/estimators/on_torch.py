@@ -71,7 +71,9 @@ def _is_simple_on_cuda(arguments: tuple[Any, ...]) -> bool:
     if type(leader) is not Tensor or not leader.is_cuda or not leader.is_floating_point() or arguments[-1]:
         return False
     device = leader.device
-    ready = [type(x) in _SCALARS or (type(x) is Tensor and x.device == device and not x.is_complex()) for x in arguments]
+    ready = [
+        type(x) in _SCALARS or (type(x) is Tensor and x.device == device and not x.is_complex()) for x in arguments
+    ]
     return all(ready) and "cuda" in KERNELS and not torch._C._are_functorch_transforms_active()
 
 

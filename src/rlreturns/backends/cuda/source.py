@@ -146,4 +146,6 @@ def source(spec: Spec, sweep: Pass) -> Source:
         lines += block.lines
     else:
         lines += [*block.carries, "while block < blocks:", *(f"    {line}" for line in block.lines), "    block += 1"]
-    return Source("\n\n".join([_IMPORTS, *combiners(), function("kernel", _parameters(spec), lines)]), len(block.carries))
+    return Source(
+        "\n\n".join([_IMPORTS, *combiners(), function("kernel", _parameters(spec), lines)]), len(block.carries)
+    )
