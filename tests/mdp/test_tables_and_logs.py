@@ -71,6 +71,8 @@ def test_numbered_states_sort_and_terminated_rows_end(tmp_path):
         ("0.75", "most", "row 2: column 'probability' holds 'most'"),
         ("1,4", "1,", "row 5: column 'reward' is empty"),
         ("water,wet", "water,Wet", "row 2.*'wet', if that is the state meant"),
+        ("water,wet", "water,wet.", "row 2.*'wet', if that is the state meant"),
+        ("water,wet", "water,\uff57et", "row 2.*'wet', if that is the state meant"),
         ("water,wet", "water,", "row 2: column 'next_state' is empty"),
         ("reward", "gain", "no reward column"),
         ("probability", "odds", "no probability column"),

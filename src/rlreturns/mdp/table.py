@@ -102,14 +102,20 @@ def _states(rows: Rows, state: str, next_state: str, ends: Flags) -> tuple[Seque
     there = here.copy()
     there[stated] = codes[len(rows) :]
     if origins.dtype.kind == "U":
-        # A state that differs from another only in case is a slip of the pen if it is never left, or never reached.
+        # A state that looks like another is a slip of the pen if it is never left, or never reached.
         for name, own, other in (next_state, there, here), (state, here, there):
-            usual = {str(states[code]).casefold(): states[code] for code in np.unique(other)}
+            usual = {_looks(states[code]): states[code] for code in np.unique(other)}
             for code in np.setdiff1d(own, other):
-                if twin := usual.get(str(states[code]).casefold()):
-                    wanted, remedy = f"{twin!r}, if that is the state meant", "Spell each state in one way."
+                if twin := usual.get(_looks(states[code])):
+                    wanted = f"{twin!r}, if that is the state meant"
+                    remedy = "Spell each state in one way, or give this one a clearly different name."
                     raise rows.refusal(name, int((own == code).argmax()), wanted, remedy)
     return states, here, there
+
+
+def _looks(name: Hashable) -> str:
+    """Return a name without its case, its letters' width, or a full stop or comma after it."""
+    return unicodedata.normalize("NFKC", str(name)).casefold().rstrip(".,")
 
 
 def _probabilities(rows: Rows, name: str) -> Floats:
