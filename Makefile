@@ -26,7 +26,7 @@ gpu:
 	PYTHONPATH=src $(PYTHON) -m benchmarks.cuda
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	python$(shell cat .python-version) -m venv .venv
 
 .venv/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
