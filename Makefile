@@ -16,8 +16,10 @@ lint: .venv/.test
 	$(BIN)/lint-imports
 
 # Tianshou comes without its dependencies, which clash with ours: the benchmark loads one function from it.
+# rlox is timed where it has a build for this Python.
 benchmark: .venv/.test
-	$(BIN)/pip install --quiet --no-deps rlox==1.2.0 tianshou==2.1.0
+	$(BIN)/pip install --quiet --no-deps tianshou==2.1.0
+	-$(BIN)/pip install --quiet --no-deps --only-binary :all: rlox
 	$(BIN)/python -m benchmarks.estimators
 
 # In an environment that has CUDA builds of PyTorch and JAX, and Triton, Numba and pytest.

@@ -7,12 +7,12 @@ against ours. Peers handle terminations only, and no mask: an easier job than th
 import ast
 from functools import cache, partial
 from importlib.metadata import distribution
+from importlib.util import find_spec
 
 import jax
 import numba
 import numpy as np
 import rlax
-import rlox
 import torch
 from gymnasium.spaces import Discrete
 from stable_baselines3.common.buffers import RolloutBuffer
@@ -83,6 +83,10 @@ def tianshou_gae(data):
 
 
 def rlox_gae(data):
+    if not find_spec("rlox"):
+        return None
+    import rlox
+
     dtype = data.rewards.dtype
     arrays = _flat(data.rewards), _flat(data.values), _flat(data.terminated).astype(dtype), data.bootstrap[-1]
     gae = rlox.compute_gae_batched_f32 if dtype == np.float32 else rlox.compute_gae_batched

@@ -4,8 +4,6 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from rlreturns.cli.main import main
-
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is first imported, which a peer may do in any test module.
 
@@ -13,6 +11,7 @@ if not torch.cuda.is_available():
 @pytest.fixture
 def cli(capsys):
     """Run a command in this process, and return its exit `code` and what it printed on `out` and `err`."""
+    from rlreturns.cli.main import main  # The GPU tests run where the command line cannot.
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shlex
@@ -60,6 +61,12 @@ def test_the_names_that_type_checkers_see_are_there():
     modules = map(importlib.import_module, packages)
     seen = {name: getattr(module, name) for module in modules for name in module.__all__}
     assert {name: getattr(rlreturns, name) for name in rlreturns.__all__} == seen
+
+
+def test_each_public_function_and_class_shows_its_signature():
+    public = [getattr(rlreturns, name) for name in rlreturns.__all__]
+    ours = [item for item in public if callable(item) and not (isinstance(item, type) and issubclass(item, Warning))]
+    assert all(str(inspect.signature(item)).startswith("(") for item in ours)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -3,19 +3,15 @@
 PPO("MlpPolicy", env, rollout_buffer_class=rlreturns.sb3.RolloutBuffer)
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rlreturns.estimators import gae
 
 try:
+    import torch
     from stable_baselines3.common import buffers
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("rlreturns.sb3 needs Stable-Baselines3. Run: pip install stable-baselines3") from error
-
-if TYPE_CHECKING:
-    import torch
 
 __all__ = ["DictRolloutBuffer", "RolloutBuffer"]
 
@@ -23,7 +19,7 @@ __all__ = ["DictRolloutBuffer", "RolloutBuffer"]
 class RolloutBuffer(buffers.RolloutBuffer):
     """Stable-Baselines3's `RolloutBuffer` with the same numbers, for PPO's and A2C's `rollout_buffer_class`."""
 
-    def compute_returns_and_advantage(self, last_values: "torch.Tensor", dones: np.ndarray) -> None:
+    def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: np.ndarray) -> None:
         """Fill `advantages` and `returns`, given the value of the state after the last step and that step's flags."""
         # The algorithm has already added gamma * V(final observation) to the reward at each time limit.
         ends = np.empty(self.rewards.shape, dtype=bool)

@@ -150,3 +150,16 @@ def test_partial_functions_and_pinned_settings():
 )
 def test_usual_names(role, names):
     assert {name: guess(name)[:1] for name in names.split()} == dict.fromkeys(names.split(), (role,))
+
+
+@pytest.mark.parametrize(("keeps", "code"), [("(1 - done)", 0), ("1", 1)])
+def test_annotations_may_name_what_only_a_type_checker_imports(cli, tmp_path, keeps, code):
+    (tmp_path / "typed.py").write_text(f"""
+def returns(rewards: NDArray, dones: NDArray, gamma: float) -> list[Number]:
+    out, g = [], 0.0
+    for reward, done in zip(rewards[::-1], dones[::-1]):
+        g = reward + gamma * {keeps} * g
+        out.append(g)
+    return out[::-1]
+""")
+    assert cli("verify", f"{tmp_path / 'typed.py'}:returns").code == code

@@ -7,9 +7,6 @@ import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _helpers: list[threading.Thread] = []
@@ -22,7 +19,7 @@ def thread_count() -> int:
     return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-def in_parallel(work: Callable[[int], T], parts: int) -> list[T]:
+def in_parallel[T](work: Callable[[int], T], parts: int) -> list[T]:
     """Return `[work(0), ..., work(parts - 1)]`, computed by the caller and by whichever helpers are free."""
     unclaimed = iter(range(parts))
     results: dict[int, T] = {}

@@ -54,7 +54,7 @@ _OPTIONS = {
 }
 
 
-def load(model: str, encoding: str, **options: Any) -> "MDP":
+def load(model: str, encoding: str, **options: Any) -> MDP:
     """Build the model that a command was given."""
     from rlreturns.mdp import MDP, MODELS, gridworld, named_model
     from rlreturns.mdp.names import listed, shown
@@ -169,7 +169,7 @@ def report_draft(path: Path | None, model: str) -> Iterator[Path | None]:
     tell(f"Wrote {path}.")
 
 
-def write_report(draft: Path, model: str, mdp: "MDP", solution: "Solution | None", found: "Breakpoints | None") -> None:
+def write_report(draft: Path, model: str, mdp: MDP, solution: Solution | None, found: Breakpoints | None) -> None:
     """Write the report on a model."""
     from rlreturns.mdp.report import model_report
 

@@ -43,12 +43,12 @@ def practice(
     raise typer.Exit(int(any(attempt.status in failing for attempt in attempts)))
 
 
-def _entry(attempt: "Attempt") -> dict[str, Any]:
+def _entry(attempt: Attempt) -> dict[str, Any]:
     where = {"title": attempt.challenge.title, "file": str(attempt.path), "function": attempt.challenge.function}
     return {**where, "status": attempt.status, "faults": list(map(asdict, attempt.faults)), "error": attempt.error}
 
 
-def _show(attempts: list["Attempt"]) -> None:
+def _show(attempts: list[Attempt]) -> None:
     print(
         Table(("challenge", "file", "status"), [(one.challenge.title, str(one.path), one.status) for one in attempts])
     )

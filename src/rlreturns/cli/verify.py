@@ -58,5 +58,5 @@ def _pairs(option: str, given: Pairs) -> dict[str, str]:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text, text))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text

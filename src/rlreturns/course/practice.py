@@ -1,7 +1,6 @@
 """Three coding challenges: their starter files, and checking a learner's answers."""
 
 import ast
-import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 
 from rlreturns.diagnosis import Counterexample, verify
 from rlreturns.diagnosis.loading import function_in, loaded
+from rlreturns.diagnosis.signatures import signature
 from rlreturns.files.atomic import replacing
 
 _MOST_LINES = 500_000  # Run by one call. A forward sum for each of 200 steps takes about 100,000.
@@ -142,7 +142,7 @@ def check(challenge: Challenge, path: Path) -> Attempt:
             if _untouched(challenge, path):
                 return Attempt(challenge, path, "not started")
             function = function_in(module, challenge.function)
-            names = list(inspect.signature(function).parameters)
+            names = list(signature(function).parameters)
             if len(names) < len(challenge.roles):
                 raise ValueError(f"Keep the starter's first line: {challenge.starter.splitlines()[-2]}")
             roles = dict(zip(names, challenge.roles, strict=False))

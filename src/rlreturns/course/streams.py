@@ -28,11 +28,11 @@ class Stream:
         """The return from the start."""
         return self.explain(gamma).total
 
-    def crossovers(self, other: "Stream") -> list[float]:
+    def crossovers(self, other: Stream) -> list[float]:
         """Every gamma in (0, 1) at which the better of the two streams changes."""
         return crossovers(self._facing(other), other._facing(self))
 
-    def _facing(self, other: "Stream") -> np.ndarray:
+    def _facing(self, other: Stream) -> np.ndarray:
         # n rewards that repeat are worth one round over 1 - gamma ** n. Multiplying both streams by that positive
         # number clears the fraction and keeps their order, and leaves two finite sequences to compare.
         finite = np.array([*self.rewards, self.bootstrap] if self.ending == "cut" else self.rewards, dtype=float)

@@ -29,7 +29,7 @@ class World:
     mdp: MDP
 
     @classmethod
-    def named(cls, name: str) -> "World":
+    def named(cls, name: str) -> World:
         """One of the library's named gridworlds."""
         return cls(named_model(name))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from rlreturns.diagnosis.fields import Fields, Path
 from rlreturns.diagnosis.roles import guess
+from rlreturns.diagnosis.signatures import signature
 from rlreturns.extras import require
 
 _OF_ARRAYS = {"T", "size", "dim", "grad", "shape"}
@@ -90,8 +91,8 @@ class Callee:
 
 def _signature(function: Callable) -> inspect.Signature:
     try:
-        return inspect.signature(function)
-    except (TypeError, ValueError):
+        return signature(function)
+    except TypeError, ValueError:
         raise ValueError(
             f"Cannot read the parameters of {type(function).__name__!r} objects. Pass a Python function, such as "
             "lambda rewards, gamma: yours(rewards, gamma)."

@@ -56,7 +56,7 @@ def _nodes(function: Callable) -> list[ast.AST]:
     try:
         source = inspect.getsource(function)
         return list(ast.walk(ast.parse("if True:\n" * source[0].isspace() + source)))
-    except (OSError, TypeError, SyntaxError):  # Typed at a prompt, compiled, or a lambda within a longer expression.
+    except OSError, TypeError, SyntaxError:  # Typed at a prompt, compiled, or a lambda within a longer expression.
         return []
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from rlreturns.diagnosis import roles
 from rlreturns.diagnosis.callee import Callee
 from rlreturns.diagnosis.conventions import FLAGS, Convention
+from rlreturns.diagnosis.signatures import annotations
 from rlreturns.parameters import count, fraction
 
 # For each kind of function: what its main output may be, and what else it may return beside that.
@@ -114,7 +115,7 @@ class Subject:
 
     def documented_axis(self) -> int | None:
         """Return the time axis, if the docstring or the annotations give shapes of one kind only, such as (B, T)."""
-        text = f"{inspect.getdoc(self.inner)} {getattr(self.inner, '__annotations__', '')}"
+        text = f"{inspect.getdoc(self.inner)} {annotations(self.inner)}"
         orders = [rf"[\[('\"]{a},? ?{b}[\])'\"]" for a, b in ((_TIME, _BATCH), (_BATCH, _TIME))]
         axes = [axis for axis, order in enumerate(orders) if re.search(order, text, re.IGNORECASE)]
         return axes[0] if len(axes) == 1 else None
@@ -150,7 +151,7 @@ class Subject:
     def _mentions(self) -> str:
         used = [self.callee.function, *self._globals().values()]
         homes = [item.__name__ if inspect.ismodule(item) else getattr(item, "__module__", "") for item in used]
-        return f"{homes} {self._names()} {getattr(self.inner, '__annotations__', '')} {type(self.callee.function)}"
+        return f"{homes} {self._names()} {annotations(self.inner)} {type(self.callee.function)}"
 
     def _given_settings(self, fixed: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
         given: dict[str, Any] = {}

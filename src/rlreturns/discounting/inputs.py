@@ -21,7 +21,7 @@ def sequence(name: str, rewards: Any) -> np.ndarray:
         array = np.asarray([_untracked(item) for item in rewards] if tensors else _untracked(rewards))
         if array.dtype not in (np.float16, np.float32, np.float64):
             array = array.astype(np.float64, casting="unsafe" if array.dtype == object else "same_kind")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise ValueError(
             f"{name} must be a sequence of numbers, but got {reprlib.repr(rewards)}. Pass, for example, [-1, 0, 4]."
         ) from None

@@ -44,7 +44,7 @@ class Polynomial:
         integers, exponent = self._exact()
         return integers[self.terms], exponent + self.exponent
 
-    def derivative(self) -> "Polynomial":
+    def derivative(self) -> Polynomial:
         """Return the derivative."""
 
         def exact() -> tuple[list[int], int]:

@@ -189,7 +189,7 @@ def _band(index: int, band: Band, places: ArrayLike, heights: Any, where: str, a
         **series(index),
         **({"mode": "markers"} if len(places) == 1 else {}),
         "customdata": np.transpose([x, mean]),
-        "text": list(map(_limits, low, high)),
+        "text": list(map(_limits, low, high, strict=True)),
         "hovertemplate": where + ": %{customdata[1]:.5g}%{text}",
     }
     return [shared | outline, shared | middle]

@@ -44,7 +44,7 @@ class Table:
             gap = " " * (width - cell_len(text))
             return text + gap if side == "left" else gap + text
 
-        return "\n".join("  ".join(map(pad, line, widths, sides)).rstrip() for line in lines)
+        return "\n".join("  ".join(map(pad, line, widths, sides, strict=True)).rstrip() for line in lines)
 
     def _repr_html_(self) -> str:
         sides = self._sides()

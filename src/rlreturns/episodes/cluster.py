@@ -27,7 +27,7 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
 
 
-def connected(scheduler: Any, parts: list[Part]) -> AbstractContextManager["Cluster | None"]:
+def connected(scheduler: Any, parts: list[Part]) -> AbstractContextManager[Cluster | None]:
     """Return a context with the cluster at an address, or with None if there is no address."""
     return nullcontext() if scheduler is None else closing(Cluster(scheduler, parts))
 
@@ -64,7 +64,7 @@ class Cluster:
             parts[part.index] = part
             yield from pieces
 
-    def encoded(self, log: Log, columns: Layout, form: Format, draft: Path) -> Generator[tuple[Any, int], None, None]:
+    def encoded(self, log: Log, columns: Layout, form: Format, draft: Path) -> Generator[tuple[Any, int]]:
         """Run the second pass into part files beside the output, and yield their contents in order."""
         parts, links = log.read_parts(), log.links()
         batches = np.bincount([piece.part.index for piece in log.pieces])

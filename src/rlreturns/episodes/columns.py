@@ -17,7 +17,7 @@ class Columns:
         self._fields = fields
 
     @classmethod
-    def of(cls, records: Records) -> "Columns":
+    def of(cls, records: Records) -> Columns:
         """Take records apart."""
         fields = {name: np.empty(len(records), records.dtype[name]) for name in records.dtype.names or ()}
         for start in range(0, len(records), _BLOCK):
@@ -39,7 +39,7 @@ class Columns:
     @overload
     def __getitem__(self, which: str) -> NDArray[Any]: ...
     @overload
-    def __getitem__(self, which: slice | NDArray[Any]) -> "Columns": ...
+    def __getitem__(self, which: slice | NDArray[Any]) -> Columns: ...
     def __getitem__(self, which: Any) -> Any:
         if isinstance(which, str):
             return self._fields[which]

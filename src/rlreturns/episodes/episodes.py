@@ -68,9 +68,7 @@ class Episodes:
         self.totals_only = False
 
     @classmethod
-    def from_totals(
-        cls, totals: ArrayLike, lengths: ArrayLike, ends: ArrayLike = End.UNKNOWN, **more: Any
-    ) -> "Episodes":
+    def from_totals(cls, totals: ArrayLike, lengths: ArrayLike, ends: ArrayLike = End.UNKNOWN, **more: Any) -> Episodes:
         """Build episodes of which only the total reward and the number of steps are known."""
         episodes = cls(totals, np.arange(np.size(totals) + 1), ends, **more)
         episodes.lengths = _one_each("lengths", lengths, len(episodes), "episode").astype(np.int64)
@@ -109,7 +107,7 @@ class Episodes:
         counts = np.bincount(self.ends, minlength=len(End))
         return {end.name.lower(): int(counts[end]) for end in End}
 
-    def select(self, which: ArrayLike) -> "Episodes":
+    def select(self, which: ArrayLike) -> Episodes:
         """Return the episodes that a boolean mask or an array of indices picks, in that order."""
         picked = np.arange(len(self))[np.asarray(which) if np.size(which) else slice(0)]
         sizes = np.diff(self.offsets)[picked]

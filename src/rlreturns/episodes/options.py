@@ -59,7 +59,7 @@ class LogOptions:
             raise ValueError("Give only one of --episode, --one-episode and --episode-length: each marks the episodes.")
 
     @classmethod
-    def of(cls, keywords: dict[str, Any]) -> "LogOptions":
+    def of(cls, keywords: dict[str, Any]) -> LogOptions:
         """Return the options that a public function got as its remaining keywords."""
         names = [option.name for option in fields(cls)]
         for keyword in keywords.keys() - names:

@@ -4,15 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_WORKERS = 6
 
 
-def overlapped(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def overlapped[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `work(item)` in order, while one thread fetches the next items and others work on them."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = min(cores, _MOST_WORKERS)

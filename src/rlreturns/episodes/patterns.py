@@ -36,7 +36,7 @@ def _autoreset_filler(log: Log) -> Suspects:
         leading, unpaid = log.endings.leading(episodes), marked(episodes, STARTS_UNPAID)
         if not (leading | unpaid).all() or not marked(episodes, HAS_ENDS).all():
             return Suspects()
-        leaders, unpaid_leaders = leaders + leading.sum(), unpaid_leaders + (leading & unpaid).sum()
+        leaders, unpaid_leaders = leaders + int(leading.sum()), unpaid_leaders + int((leading & unpaid).sum())
         later = episodes[~leading]
         suspects.add(later["first_row"], later["start"] * (1 / gamma - 1) if gamma else None)
     share = (log.tally["zeros"] - suspects.count + 1) / (log.rows.sum() - suspects.count + 2)

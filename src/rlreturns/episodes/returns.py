@@ -170,6 +170,6 @@ def _preview(log: Log) -> Table:
     with closing(step_tables(log.read_parts(), log.job, columns, log.links(), lambda table, _: table)) as tables:
         for table in tables:
             rows += zip(*(column[:PREVIEW_ROWS].to_pylist() for column in table.columns), strict=True)
-            if len(rows) >= min(PREVIEW_ROWS, log.rows.sum()):
+            if len(rows) >= min(PREVIEW_ROWS, int(log.rows.sum())):
                 break
     return Table(columns.computed, rows[:PREVIEW_ROWS])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +18,6 @@ from rlreturns.episodes.sources import ROW_BITS, Batch, Part, stamp
 from rlreturns.files import cells
 from rlreturns.files.schemas import conformed, merged
 from rlreturns.files.writing import Format
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -75,14 +73,14 @@ def layout(log: Log, names: Sequence[str] | None = None) -> Layout:
     return Layout(tuple(computed), own, kept, renamed)
 
 
-def step_tables(
+def step_tables[T](
     parts: list[Part],
     job: Job,
     columns: Layout,
     links: Iterable[Records],
     finish: Callable[[pa.Table, Batch], T],
     cuts: Iterable[Cut] = (),
-) -> Generator[T, None, None]:
+) -> Generator[T]:
     """Read the parts again, and yield `finish(table, batch)` for each batch. `cuts` saves cutting them again."""
 
     def work(item: tuple[Batch, Records | None, Cut | None]) -> T:
@@ -102,7 +100,7 @@ def step_tables(
 
 def encoded_steps(
     parts: list[Part], job: Job, columns: Layout, links: Iterable[Records], form: Format, *, header: bool
-) -> Generator[tuple[Any, int], None, None]:
+) -> Generator[tuple[Any, int]]:
     """Yield each batch ready to write, with the number of rows that it covers."""
 
     def finish(table: pa.Table, batch: Batch) -> tuple[Any, int]:

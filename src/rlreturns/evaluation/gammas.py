@@ -34,7 +34,7 @@ def crossings(samples: list[Sample]) -> dict[tuple[str, str], list[tuple[float, 
     fractional time, a polynomial on a fine lattice of times brackets the roots, and the true means settle them.
     """
     longest = max(1.0, *(sample.spans.max() for sample in samples))
-    steps = max(sample.group.log.lengths.max() for sample in samples)
+    steps = max(int(sample.group.log.lengths.max()) for sample in samples)
     whole = longest <= max(steps, 64 * _TICKS) and not any((sample.durations % 1).any() for sample in samples)
     tick, ticks = (1.0, int(longest)) if whole else (longest / _TICKS, _TICKS)
     streams = {sample.name: sample.stream(tick, ticks) for sample in samples}

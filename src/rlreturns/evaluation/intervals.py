@@ -70,7 +70,7 @@ class Estimate:
         errors += [size * np.sqrt(hits * (trials - hits) / trials**3) for hits, trials, size in self.counts]
         return np.hypot.reduce([0 * self.mean, *errors])
 
-    def grown(self, factor: float) -> "Estimate":
+    def grown(self, factor: float) -> Estimate:
         """Return the estimate that `factor` times as many units would give, if they looked like these."""
         scatters = tuple(
             Scatter(error / factor**0.5, skew / factor**0.5, (freedom + 1) * factor - 1, share / factor)
@@ -79,7 +79,7 @@ class Estimate:
         counts = tuple(Count(hits * factor, trials * factor, size) for hits, trials, size in self.counts)
         return replace(self, scatters=scatters, counts=counts)
 
-    def beside_one_more(self) -> "Estimate":
+    def beside_one_more(self) -> Estimate:
         """Return the estimate with the scatter of one further unit added, as in a prediction interval."""
         scatters = tuple(
             Scatter(error * (freedom + 2) ** 0.5, skew, freedom, share * (freedom + 2))
@@ -87,7 +87,7 @@ class Estimate:
         )
         return replace(self, scatters=scatters)
 
-    def times(self, factor: float) -> "Estimate":
+    def times(self, factor: float) -> Estimate:
         """Return the estimate of `factor` times this quantity."""
         scatters = tuple(
             Scatter(error * abs(factor), skew * np.sign(factor), freedom, share * factor**2)

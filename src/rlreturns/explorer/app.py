@@ -48,7 +48,7 @@ async def _settings(request: Request) -> Settings:
             raise ValueError(f"That is more than the {limits.REQUEST_BYTES:,} bytes that a view takes. Shorten it.")
     try:
         return Settings(json.loads(body))
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+    except json.JSONDecodeError, UnicodeDecodeError, RecursionError:
         return Settings(None)
 
 

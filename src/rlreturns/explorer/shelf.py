@@ -56,7 +56,7 @@ class Shelf:
             if not log.dropped:
                 try:
                     self._logs[log.id] = log._replace(stamp=_stamp(log.path))
-                except (ValueError, OSError):  # Reading it will say what is wrong.
+                except ValueError, OSError:  # Reading it will say what is wrong.
                     self._logs[log.id] = log._replace(stamp=0)
 
     async def receive(self, name: str, chunks: AsyncIterable[bytes]) -> str:

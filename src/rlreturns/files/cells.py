@@ -105,7 +105,7 @@ def _cast(column: pa.Array, kind: pa.DataType) -> pa.Array | None:
     try:
         column[:16].cast(kind)
         return column.cast(kind)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return None
 
 
@@ -216,7 +216,7 @@ def from_values(values: list[Any]) -> pa.Array:
         column = pa.array(values)
         if "struct" not in str(column.type) or ("struct<>" not in str(column.type) and column.to_pylist() == values):
             return column
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
+    except pa.ArrowException, OverflowError, TypeError, ValueError:
         pass
     if not any(isinstance(value, list | dict | tuple | np.ndarray) for value in values):
         return pa.array([None if value is None else str(value) for value in values], pa.string())

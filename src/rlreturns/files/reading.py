@@ -95,7 +95,7 @@ def _from_pandas(frame: Any, request: Request) -> pa.Table:
     for series in (frame.iloc[:, index] for index in picked):
         try:
             columns.append(pa.array(series))
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             columns.append(cells.from_values(series.tolist()))
     return pa.table(columns, names=[names[index] for index in picked])
 

@@ -123,7 +123,7 @@ class Rows:
         """Name a row for a message: `log.csv, row 7`."""
         return f"{self.origin}, row {self.row_numbers()[index]}"
 
-    def only(self, kept: NDArray[np.bool_]) -> "Rows":
+    def only(self, kept: NDArray[np.bool_]) -> Rows:
         """Return the rows that a mask keeps."""
         if kept.all():
             return self

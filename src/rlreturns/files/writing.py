@@ -25,7 +25,7 @@ class Format:
     gzipped: bool = False
 
     @classmethod
-    def of(cls, path: Path) -> "Format":
+    def of(cls, path: Path) -> Format:
         """Return the format that a file name asks for."""
         gzipped = path.suffix.lower() == ".gz"
         name = FORMATS.get((Path(path.stem) if gzipped else path).suffix.lower())

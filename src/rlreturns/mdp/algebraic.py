@@ -25,7 +25,7 @@ class Root:
         else:
             self.low = middle
 
-    def __lt__(self, other: "Root") -> bool:
+    def __lt__(self, other: Root) -> bool:
         """Compare two roots. `Roots` gives one object for each number, so two objects always come apart."""
         while self is not other and self.low <= other.high and other.low <= self.high:
             (self if self.high - self.low > other.high - other.low else other)._halve()

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _interpreting = ContextVar("interpreting", default=False)
 _unregistered: list[Callable[..., Any]] = []
@@ -26,7 +24,7 @@ def interpreted(wanted: bool = True) -> Iterator[None]:
         _interpreting.reset(token)
 
 
-def helper(function: F) -> F:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """Mark a function that kernels in the same file call."""
     _unregistered.append(function)
     return function

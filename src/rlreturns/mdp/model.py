@@ -45,7 +45,7 @@ class MDP:
         outcomes: each pair's next states, with their probabilities and rewards, and whether they end the episode.
     """
 
-    def __init__(self, draft: sources.Draft, *, start: Any = None, grid: "Grid | None" = None) -> None:
+    def __init__(self, draft: sources.Draft, *, start: Any = None, grid: "Grid | None" = None) -> None:  # noqa: UP037
         self.states: Sequence[Hashable] = draft.states
         self.actions: Sequence[Hashable] = draft.actions
         self.grid = grid
@@ -70,7 +70,7 @@ class MDP:
         terminated: Any = None,
         state_names: Sequence[Hashable] | None = None,
         start: Any = None,
-    ) -> "MDP":
+    ) -> MDP:
         """Build a model from one row for each state-action pair, in any order.
 
         `transitions` is a pairs x states matrix, sparse or dense. `rewards`, `states` and `actions` have one entry for
@@ -89,7 +89,7 @@ class MDP:
         state_names: Sequence[Hashable] | None = None,
         action_names: Sequence[Hashable] | None = None,
         start: Any = None,
-    ) -> "MDP":
+    ) -> MDP:
         """Build a model from `transitions[s, a, s']` (`layout="SAS"`) or `transitions[a, s, s']` (`layout="ASS"`).
 
         The layout is needed only when there are as many actions as states. A list of one sparse matrix for each action
@@ -98,7 +98,7 @@ class MDP:
         return cls(sources.from_arrays(transitions, rewards, layout, state_names, action_names), start=start)
 
     @classmethod
-    def from_gymnasium(cls, env: Any, **options: Any) -> "MDP":
+    def from_gymnasium(cls, env: Any, **options: Any) -> MDP:
         """Build the model of a Gymnasium toy-text environment, or of the one with this id and these options.
 
         A time limit is no part of the model: pass it to `solve` as `horizon`.
@@ -117,7 +117,7 @@ class MDP:
         encoding: str = "utf-8",
         decimal: str | None = None,
         columns: Mapping[str, str] | None = None,
-    ) -> "MDP":
+    ) -> MDP:
         """Build a model from a file, data frame or dict of columns with one row for each outcome.
 
         The columns are `state`, `action`, `next_state`, `probability`, `reward` and optionally `terminated`, under
@@ -130,7 +130,7 @@ class MDP:
     @classmethod
     def from_episodes(
         cls, episodes: Any, *, unknown_ends: str | None = None, columns: Mapping[str, str] | None = None, **options: Any
-    ) -> "MDP":
+    ) -> MDP:
         """Count a model from logged transitions: `Episodes`, or anything that `read_episodes` takes, with its options.
 
         The log needs `state` and `action` columns. Without `next_state`, the following row's state is the next one.

@@ -101,7 +101,7 @@ def _gathered(mdp: MDP, states: Ints, actions: Ints, chances: Floats) -> Floats:
     sums = np.add.reduceat(result, first[:-1])
     wrong = np.abs(sums - 1) > ROW_SUM_TOLERANCE
     if wrong.any():
-        state = mdp.states[wrong.argmax()]
+        state = mdp.states[int(wrong.argmax())]
         raise ValueError(
             f"In state {names.shown(state)}, the policy's probabilities add up to {sums[wrong.argmax()]:.9g}, not 1. "
             f"Share 1 among its actions: {names.listed(mdp.actions_in(state))}."

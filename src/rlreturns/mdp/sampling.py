@@ -242,7 +242,7 @@ def walk(
 
 def simulate(
     mdp: MDP, policy: Any, *, episodes: int, max_steps: int | None = None, start: Any = None, seed: Any = None
-) -> "Episodes":
+) -> "Episodes":  # noqa: UP037  (`inspect.signature` would look for the name.)
     """Return `Episodes` of a policy, with the columns `state`, `action` and `next_state`.
 
     Args:

@@ -90,7 +90,7 @@ class System:
         full = 10_000 < self.matrix.nnz == len(self.ending) * self.size and self.matrix.has_canonical_format
         return self.matrix.data.reshape(-1, self.size) if full else None
 
-    def keep(self, rows: Ints) -> "System":
+    def keep(self, rows: Ints) -> System:
         """Return the system with just these rows, which must ascend and leave each state at least one."""
         return System(offsets(self.owners[rows], self.size), self.matrix[rows], self.ending[rows])
 

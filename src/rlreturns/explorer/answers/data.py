@@ -86,7 +86,7 @@ def audit(shelf: Shelf, settings: Settings) -> dict[str, Any]:
     return {"files": files}
 
 
-def _judged(episodes: Episodes, gamma: float, grouping: dict[str, Any]) -> tuple["rr.Evaluation", list[str]]:
+def _judged(episodes: Episodes, gamma: float, grouping: dict[str, Any]) -> tuple[rr.Evaluation, list[str]]:
     try:
         return rr.compare(episodes, gamma=gamma, **grouping), []
     except ValueError as refusal:
