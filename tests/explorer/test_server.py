@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from functools import partial
 
 import httpx
@@ -154,6 +155,15 @@ def test_stopping_deletes_the_dropped_files(tmp_path, stop, status):
     assert not list(tmp_path.glob("rlreturns-*"))
 
 
+@pytest.mark.parametrize("delay", [0.1, 0.4, 2])
+def test_stopping_while_it_warms_up_is_quiet(tmp_path, delay):
+    with explorer(env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, stderr=subprocess.PIPE) as server:
+        assert "running" in server.stderr.readline()
+        time.sleep(delay)
+        server.terminate()
+        assert (server.wait(300), server.stderr.read()) == (143, "")
+
+
 def test_a_missing_file_and_a_taken_port_are_refused(cli, tmp_path):
     result = cli("explore", tmp_path / "absent.csv", "--no-browser")
     assert (result.code, "absent.csv" in result.err) == (2, True)
@@ -164,6 +174,7 @@ def test_a_missing_file_and_a_taken_port_are_refused(cli, tmp_path):
 
 def test_it_listens_on_loopback_and_opens_a_browser_there(cli, monkeypatch):
     opened, bound = queue.Queue(), []
+    monkeypatch.setattr("os._exit", sys.exit)
     monkeypatch.setattr("webbrowser.open", opened.put)
     monkeypatch.setattr("rlreturns.explorer.server.warm_up", lambda shelf: None)
     monkeypatch.setattr("uvicorn.Server.run", lambda self, sockets: bound.append(sockets[0].getsockname()))

@@ -1,5 +1,6 @@
 """`rlreturns explore`: the explorer, in a browser."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -30,4 +31,10 @@ def explore(
     # Uvicorn stops in good order for SIGTERM alone, so a closed terminal is passed on as that. Under nohup it goes on.
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda number, frame: signal.raise_signal(signal.SIGTERM))
-    serve(files or [], port=port, browser=not no_browser, announce=announce)
+    status = 0
+    try:
+        serve(files or [], port=port, browser=not no_browser, announce=announce)
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    # All is cleaned up and printed. Python's own exit would pull LLVM and modules from under the warm-up thread.
+    os._exit(status)

@@ -1,6 +1,5 @@
 """Gets the library ready in the background, and spares the first questions the wait for it."""
 
-import atexit
 import gc
 import sys
 import threading
@@ -19,9 +18,6 @@ _ready = threading.Event()
 def warm_up(shelf: Shelf) -> None:
     """Read the named logs, which the page opens on. Then ask about a small world, which compiles the kernels."""
     sys.setswitchinterval(0.0002)  # An answer gives way at many NumPy calls, and would wait 5 ms for each turn.
-    from numba.core.compiler_lock import global_compiler_lock
-
-    atexit.register(global_compiler_lock.acquire)  # Exit tears LLVM down, and must not do so under a compiling thread.
     state = worlds.presets(Settings({}))["slippery"][0]["state"]
     settings = Settings(state | {"policy": "best", "seed": "1", "lam": "0.5"})
     with suppress(ValueError, OSError, MemoryError):  # The page will ask the same, and be told why not.

@@ -17,7 +17,7 @@ RELAY_START = [
     "groups = tl.num_programs(0) // blocks",
     "group = ticket % groups",
     "block = ticket // groups",
-    "closes = block % ROWS == ROWS - 1",
+    "closes = (block + 0 * row) % ROWS == ROWS - 1",  # As a scalar, Triton 3.9's interpreter mistakes its type.
     "posts = row == ROWS - 1",
     "earlier = block // ROWS * ROWS - 1 + row",
     "wanted = tl.broadcast_to((earlier >= 0) & (earlier < block), [ROWS, COLUMNS])",
