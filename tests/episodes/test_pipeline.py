@@ -184,3 +184,10 @@ def test_keys_of_any_range_sort_as_their_columns_do(any_size):
     for spread in (3, 1 << 20, 1 << 40, 1 << 62):
         table = [rng.choice(rng.integers(-spread, spread, 9), 500) for _ in range(4)]
         assert keys.stable_order(keys.packed(table, 500)).tolist() == np.lexsort(table[::-1]).tolist()
+
+
+def test_a_column_name_is_not_cut_at_a_nul(tmp_path):
+    (tmp_path / "log.csv").write_text("episode,reward\0,x\0y,done\n0,1,2,1\n")
+    table = rr.returns_table(tmp_path / "log.csv", gamma=0.9)
+    assert table.columns[-3:] == ["reward\0", "x\0y", "done"]
+    assert table["return"].to_list() == [1]

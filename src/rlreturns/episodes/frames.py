@@ -27,8 +27,12 @@ def to_polars(table: pa.Table) -> Any:
     """Return a table as a Polars frame, without copying it."""
     import polars as pl
 
-    plain = [(field.name, getattr(field.type, "storage_type", field.type)) for field in table.schema]
-    return pl.from_arrow(table.cast(pa.schema(plain)), rechunk=False)
+    names = table.column_names
+    numbered = table.rename_columns([str(index) for index in range(len(names))])  # Arrow cuts a name at a NUL.
+    plain = [(field.name, getattr(field.type, "storage_type", field.type)) for field in numbered.schema]
+    frame: Any = pl.from_arrow(numbered.cast(pa.schema(plain)), rechunk=False)
+    frame.columns = names
+    return frame
 
 
 def beside(results: pa.Table, frame: Any, columns: Layout) -> Any:
