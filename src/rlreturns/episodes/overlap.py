@@ -10,8 +10,7 @@ _MOST_WORKERS = 6
 
 def overlapped[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `work(item)` in order, while one thread fetches the next items and others work on them."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(cores, _MOST_WORKERS)
+    count = min(os.process_cpu_count() or 1, _MOST_WORKERS)
     source = iter(items)
     reader, workers = ThreadPoolExecutor(1), ThreadPoolExecutor(count)
 
